@@ -1,0 +1,28 @@
+"""Chooses the floating-point format for a device."""
+
+from typing import Literal
+
+import torch
+
+from bench import Context
+
+Precision = Literal["auto", "float32", "bfloat16"]
+
+
+def choose_dtype(precision: Precision, context: Context) -> torch.dtype:
+    """`auto` is bfloat16 only where the hardware has it: emulated, it is slower than float32."""
+    if precision == "auto":
+        precision = "bfloat16" if _has_bfloat16(torch.device(context.device)) else "float32"
+    context.log(precision=precision)
+    return torch.bfloat16 if precision == "bfloat16" else torch.float32
+
+
+def autocast(device: str, dtype: torch.dtype) -> torch.autocast:
+    """Mixed precision, or nothing for float32."""
+    return torch.autocast(torch.device(device).type, torch.bfloat16, dtype is torch.bfloat16)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

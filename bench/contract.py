@@ -1,0 +1,145 @@
+"""What a model receives, and the methods that it may offer.
+
+A model is any class with `fit` and `predict`. Its constructor's keyword arguments are its
+settings. It may also have these class attributes:
+
+- `serves`: the `Form`s that it can decode (default: all).
+- `presets`: settings by preset name. The constructor's defaults are the `default` preset.
+- `decoding_settings`: names of the settings that `fit` does not read. With `save` and `load`,
+  changing only these reuses the fit.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol, overload, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.forms import Form
+
+Steps = NDArray[np.float32]
+"""The signal of one trial: steps x features, finite."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Signals(Sequence[Steps]):
+    """The signals of some trials, each an array of steps x features."""
+
+    arrays: Sequence[Steps]
+    lengths: Sequence[int]
+    """Each trial's number of steps, known without reading it."""
+    subjects: Sequence[str]
+    groups: Sequence[str]
+    """Each trial's corpus, story or run."""
+    form: Form
+    step_shape: tuple[int, ...]
+    """The features before flattening in C order: (8, 105) bands x channels, (64, 64, 27)."""
+    sampling_rate: float | None = None
+    """Steps per second, where steps are evenly spaced."""
+    channels: Sequence[str] | None = None
+    """Names along the last axis of `step_shape`, where known."""
+
+    def __len__(self) -> int:
+        return len(self.arrays)
+
+    @overload
+    def __getitem__(self, index: int) -> Steps: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Steps]: ...
+    def __getitem__(self, index: int | slice) -> Steps | Sequence[Steps]:
+        if isinstance(index, slice):
+            return [self.arrays[at] for at in range(len(self))[index]]
+        return self.arrays[index]
+
+    def __iter__(self) -> Iterator[Steps]:
+        return (self.arrays[at] for at in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self):,} trials, steps of shape {self.step_shape}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Examples(Signals):
+    """Signals with their answers. Each array is read from disk when it is asked for."""
+
+    targets: Sequence[str]
+    step_texts: Sequence[Sequence[str]]
+    """The words of each step of each trial. Empty for sentences and epochs."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """Given to a model whose constructor has a `context` argument."""
+
+    seed: int = 0
+    device: str = "cpu"
+    """A torch device name."""
+    work_dir: Path | None = None
+    """This fit's own folder. It survives a kill, so checkpoints belong here."""
+    cache_dir: Path | None = None
+    """Shared by every model and seed that gets the same training and validation data."""
+    log: Callable[..., None] = field(default=lambda **values: None, repr=False)
+    """`log(loss=0.3, step=2)` adds to a curve. `log(precision="float32")` records a fact."""
+
+
+class Model(Protocol):
+    def fit(self, train: Examples, validation: Examples) -> None: ...
+
+    def predict(self, signals: Signals) -> list[str]:
+        """A text or a class name per trial, which must not depend on the other trials."""
+
+
+@runtime_checkable
+class Persistent(Protocol):
+    """Can be restored, so that a killed or repeated run need not fit again."""
+
+    def save(self, folder: Path) -> None: ...
+
+    def load(self, folder: Path) -> None:
+        """Called in place of `fit`, on a newly constructed model."""
+
+
+@runtime_checkable
+class Pretrained(Protocol):
+    """Builds on weights that are fetched, and their revisions recorded, before any training."""
+
+    def weights(self) -> list[str]:
+        """Hugging Face model names, or local folders."""
+
+
+@runtime_checkable
+class Scorer(Protocol):
+    """Gets the `identification` metric."""
+
+    def score(self, signals: Signals, candidates: Sequence[Sequence[str]]) -> list[list[float]]:
+        """How well each of a trial's candidate texts fits its signal; higher is better."""
+
+
+@runtime_checkable
+class TeacherForced(Protocol):
+    """Supports `--leak teacher-forcing`."""
+
+    def predict_forced(self, signals: Signals, targets: Sequence[str]) -> list[str]:
+        """The likeliest token at each position, given the true tokens before it."""
+
+    def subwords(self, texts: Sequence[str]) -> list[list[str]]:
+        """The model's own tokens, on which Wang and Ji count BLEU."""
+
+
+@runtime_checkable
+class Prompted(Protocol):
+    """Supports `--leak first-word`."""
+
+    def predict_prompted(self, signals: Signals, prompts: Sequence[str]) -> list[str]:
+        """Texts that begin with the prompts: the true words of each trial's first step."""
+
+
+@runtime_checkable
+class Oracle(Protocol):
+    """Reads the reference in place of the signal, so every run of it is diagnostic."""
+
+    def predict_oracle(
+        self, step_texts: Sequence[Sequence[str]], prompts: Sequence[str] | None
+    ) -> list[str]: ...

@@ -1,0 +1,1 @@
+"""The trial store, one reader per source, downloads and the simulator."""

@@ -1,0 +1,1 @@
+"""Runs a model blind: fold jobs, controls, resume and sweeps."""

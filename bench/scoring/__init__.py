@@ -1,0 +1,1 @@
+"""Metrics, intervals and the verdict. Nothing here sees a model."""

@@ -1,0 +1,1 @@
+"""Split files, their generators and the leakage audit."""

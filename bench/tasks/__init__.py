@@ -1,0 +1,1 @@
+"""The task schema, the built-in tasks and users' own."""

@@ -1,0 +1,35 @@
+"""What counts as a word, and when two texts are one stimulus."""
+
+import hashlib
+import unicodedata
+
+import regex
+
+# Scripts written without spaces: each character, with its marks, is a token.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_CHARACTER = regex.compile(rf"[{_UNSPACED}]\p{{M}}*")
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
+_ACCENT = regex.compile(r"[\u0300-\u036f]")
+_ASCII_BREAKS = {code: " " for code in range(128) if not chr(code).isalnum()}
+
+
+def spaced(text: str) -> str:
+    """Put spaces around the characters of scripts that have none."""
+    return text if text.isascii() else _CHARACTER.sub(r" \g<0> ", text)
+
+
+def words(text: str) -> list[str]:
+    """The lower-cased runs of letters and digits, in any script: the tokens of ROUGE."""
+    if text.isascii():
+        return text.lower().translate(_ASCII_BREAKS).split()
+    return _WORD.findall(spaced(unicodedata.normalize("NFKC", text).casefold()))
+
+
+def normalised(text: str) -> str:
+    """The text without case, accents, punctuation or spaces."""
+    return "".join(words(_ACCENT.sub("", unicodedata.normalize("NFKD", text))))
+
+
+def stimulus_digest(text: str) -> str:
+    """Names a text without revealing it. Respellings share one name."""
+    return hashlib.sha256(normalised(text).encode()).hexdigest()[:16]

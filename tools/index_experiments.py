@@ -1,0 +1,112 @@
+"""Write each built-in task's `index.json` from the data sets' sentence, scan and trial lists.
+
+Usage: python tools/index_experiments.py DATA, where DATA is laid out as `BENCH_TEST_DATA` is.
+"""
+
+import csv
+import itertools
+import math
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from bench.data.index import INDEX, Index, Stretch
+from bench.files import canonical_json, frozen_splits, write_atomically
+from bench.splitting.near_duplicates import near_duplicates
+from bench.text import stimulus_digest
+
+TR = 1.5
+MILKY_WAY = ("milkywayoriginal", "milkywaysynonyms", "milkywayvodka")
+
+
+def rows(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def sentence_index(corpora):
+    """From {group: (subjects, sentences in order)}."""
+    stretches = [
+        Stretch(
+            group=group, subjects=subjects, length=len(texts), stimuli=map(stimulus_digest, texts)
+        )
+        for group, (subjects, texts) in corpora.items()
+    ]
+    texts = (text for _, texts in corpora.values() for text in texts)
+    return Index(stretches=stretches, alike=near_duplicates(texts))
+
+
+def zuco(data, *groups):
+    files = rows(data / "zuco/osf_files.tsv")
+    return sentence_index(
+        {
+            group: (
+                sorted(file["subject"] for file in files if file["task"] == group),
+                [row["text"] for row in rows(data / f"zuco/sentences/{group}.tsv")],
+            )
+            for group in groups
+        }
+    )
+
+
+def frank(data):
+    table = rows(data / "frank/data_EEG.csv")
+    readings = itertools.groupby(table, lambda row: (row["subj_nr"], row["sent_nr"]))
+    texts = dict.fromkeys(" ".join(row["word"] for row in words) for _, words in readings)
+    subjects = sorted({f"sub-{int(row['subj_nr']):02}" for row in table})
+    return sentence_index({"frank": (subjects, list(texts))})
+
+
+def narratives(scans):
+    listeners = defaultdict(set)
+    for scan in scans:
+        onsets, durations = scan["story_onset_s"].split(";"), scan["story_duration_s"].split(";")
+        for onset, duration in zip(map(float, onsets), map(float, durations), strict=True):
+            volumes = (math.floor(onset / TR), math.ceil((onset + duration) / TR))
+            listeners[scan["stimulus"], *volumes].add(scan["subject"])
+    stretches = [
+        Stretch(group=story, subjects=sorted(subjects), start=start, length=stop - start)
+        for (story, start, stop), subjects in sorted(listeners.items())
+    ]
+    variants = sorted({stretch.group for stretch in stretches} & set(MILKY_WAY))
+    return Index(stretches=stretches, alike=tuple(itertools.combinations(variants, 2)))
+
+
+def inner_speech(data):
+    runs = defaultdict(list)
+    for row in rows(data / "inner_speech/trial_index.tsv"):
+        if row["condition"] == "1":
+            group = f"ses-{int(row['session']):02}_run-{row['run']}"
+            runs[row["subject"], group].append(int(row["trial"]))
+    stretches = [
+        Stretch(group=group, subjects=[subject], start=min(trials), length=len(trials))
+        for (subject, group), trials in sorted(runs.items())
+    ]
+    return Index(stretches=stretches)
+
+
+def indexes(data):
+    scans = [
+        scan
+        for scan in rows(data / "narratives/meta/scans.tsv")
+        if scan["n_slices"] == "27" and scan["excluded"] == "0" and "scram" not in scan["task"]
+    ]
+    exported = set(np.load(data / "narratives/pieman_68x300x293_float32.npz")["subjects"])
+    pieman = [scan for scan in scans if scan["task"] == "pieman" and scan["subject"] in exported]
+    return {
+        "zuco-eeg2text": zuco(data, "zuco1_NR", "zuco1_SR", "zuco1_TSR"),
+        "zuco2-eeg2text": zuco(data, "zuco2_NR", "zuco2_TSR"),
+        "zuco-sentence": zuco(data, "zuco1_SR"),
+        "frank-eeg2text": frank(data),
+        "narratives-fmri2text": narratives(scans),
+        "pieman-fmri2text": narratives(pieman),
+        "inner-speech": inner_speech(data),
+    }
+
+
+if __name__ == "__main__":
+    for task, index in indexes(Path(sys.argv[1])).items():
+        content = canonical_json(index.model_dump(exclude_defaults=True) | {"format": index.format})
+        write_atomically(frozen_splits() / task / INDEX, content + "\n")
