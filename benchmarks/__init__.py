@@ -1,0 +1,1 @@
+"""Speed and calibration benchmarks. Run `python -m benchmarks` from the checkout."""
