@@ -37,6 +37,16 @@ class Phase:
     linear_decay: bool = False
     max_batches: int | None = None
     """Cuts each epoch, and each validation pass, to a random sample of this many batches."""
+    max_validation_batches: int | None = None
+    """Replaces `max_batches` for the validation passes."""
+    warmup: float = 0.0
+    """The share of the training over which the learning rate rises from zero."""
+    max_gradient_norm: float | None = None
+
+    def rate_factor(self, done: int, total: int) -> float:
+        """What the learning rate is multiplied by, after `done` of the phase's batches."""
+        rise = min(1.0, (done + 1) / (self.warmup * total)) if self.warmup else 1.0
+        return rise * (1 - done / total) if self.linear_decay else rise
 
 
 def train_network(
@@ -46,6 +56,11 @@ def train_network(
 
     All randomness is seeded anew each epoch, so a killed run resumes to the same weights.
     """
+    if not len(train.lengths) or not len(validation.lengths):
+        raise BenchError(
+            f"The {phase.name} phase needs training and validation data, but has "
+            f"{len(train.lengths)} and {len(validation.lengths)} items. Choose another split."
+        )
     checkpoint = context.work_dir / f"{phase.name}.checkpoint" if context.work_dir else None
     state: dict[str, Any] = {"epoch": 0, "best_loss": math.inf, "best": None}
     if checkpoint and checkpoint.exists():
@@ -114,14 +129,15 @@ def _train_epoch(
     network.train()
     total = torch.zeros((), device=context.device)
     for done, batch in enumerate(track(batches, f"{phase.name} {epoch + 1}/{phase.epochs}")):
-        if phase.linear_decay:
-            remaining = 1 - (epoch + done / len(batches)) / phase.epochs
-            for group in phase.optimizer.param_groups:
-                group["lr"] = group.setdefault("initial_lr", group["lr"]) * remaining
+        factor = phase.rate_factor(epoch * len(batches) + done, phase.epochs * len(batches))
+        for group in phase.optimizer.param_groups:
+            group["lr"] = group.setdefault("initial_lr", group["lr"]) * factor
         with autocast(context.device, phase.dtype):
             loss = objective.loss(batch)
         phase.optimizer.zero_grad()
         loss.backward()
+        if phase.max_gradient_norm:
+            nn.utils.clip_grad_norm_(network.parameters(), phase.max_gradient_norm)
         phase.optimizer.step()
         total += loss.detach()
     return total.item() / len(batches)
@@ -134,7 +150,8 @@ def _validation_loss(
     # The same batches and draws every epoch, so that epochs differ in their weights alone.
     torch.manual_seed(context.seed)
     rng = np.random.default_rng(context.seed)
-    batches = length_batches(objective.lengths, phase.batch_size, rng)[: phase.max_batches]
+    most = phase.max_validation_batches or phase.max_batches
+    batches = length_batches(objective.lengths, phase.batch_size, rng)[:most]
     network.eval()
     total = torch.zeros((), device=context.device)
     with autocast(context.device, phase.dtype):

@@ -1,0 +1,1 @@
+"""Decoders that feed the signal to a pretrained BART."""

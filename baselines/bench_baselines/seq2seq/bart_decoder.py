@@ -1,0 +1,317 @@
+"""What `eeg2text_bart` and `unicorn` share: all but the encoder of the signal, and its training."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, TypeVar
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from bench import BenchError, Context, Examples, Signals, atomic_path
+from bench_baselines.precision import Precision, autocast, choose_dtype
+from bench_baselines.seq2seq.bart import Bart, Memory, load_bart
+from bench_baselines.seq2seq.beam_search import Search, beam_search
+from bench_baselines.seq2seq.inputs import Scaler, spread
+from bench_baselines.seq2seq.network import Network, SignalEncoder
+from bench_baselines.seq2seq.tokens import Tokens
+from bench_baselines.training import Objective, Phase, changing_weights, train_network
+
+Count = Annotated[int, Field(ge=1)]
+CountOrZero = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Result = TypeVar("Result")
+
+SAVED_FORMAT = 1
+SAVED_FILE = "network.pt"
+N_REFERENCES = 8
+"""How many training signals stand for "any signal" in `score`."""
+
+SMALL = {
+    "bart_encoder_layers": 1,
+    "bart_decoder_layers": 1,
+    "vocabulary": "training",
+    "width": 256,
+    "layers": 1,
+    "feedforward": 512,
+    "dropout": 0.0,
+    "learning_rate": 5e-4,
+    "batch_size": 16,
+    "epochs": 5,
+    "max_batches": 60,
+    "max_validation_batches": 16,
+    "beams": 1,
+    "max_tokens": 64,
+    "decoding_batch_size": 256,
+}
+PAPER = {
+    "bart": "facebook/bart-large",
+    "zscore_steps": True,
+    "input_scale": 1.0,
+    "warmup": 0.0,
+    "max_gradient_norm": None,
+    "max_batches": None,
+    "max_validation_batches": None,
+    "repetition_penalty": 5.0,
+}
+
+
+@dataclass(kw_only=True, eq=False)
+class BartDecoder(ABC):
+    """The settings are explained in docs/baselines/seq2seq.md."""
+
+    decoding_settings: ClassVar = (
+        "beams",
+        "max_tokens",
+        "repetition_penalty",
+        "no_repeat_ngram",
+        "decoding_batch_size",
+    )
+
+    bart: str = "facebook/bart-base"
+    bart_encoder_layers: CountOrZero | None = None
+    bart_decoder_layers: Count | None = None
+    vocabulary: Literal["full", "training"] = "full"
+    zscore_steps: bool = False
+    input_scale: Positive = 0.1
+    max_length: Annotated[int, Field(ge=3)] | None = None
+    width: Count
+    layers: Count
+    heads: Count = 8
+    feedforward: Count = 2048
+    dropout: Share = 0.1
+    warmup: Share = 0.1
+    max_gradient_norm: Positive | None = 1.0
+    max_batches: Count | None = 1000
+    max_validation_batches: Count | None = 100
+    beams: Count = 5
+    max_tokens: Count = 100
+    repetition_penalty: Positive = 1.0
+    no_repeat_ngram: CountOrZero = 3
+    decoding_batch_size: Count = 64
+    precision: Precision = "auto"
+    context: Context | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        self._context = self.context or Context()
+        self._check_heads("width", self.width)
+
+    @abstractmethod
+    def _signal_encoder(self, step_shape: tuple[int, ...], n_outputs: int) -> SignalEncoder: ...
+
+    @abstractmethod
+    def _train(self, train: Examples, validation: Examples) -> None:
+        """Run every phase. The last must leave unfrozen all that any of them trained."""
+
+    def _scaler(self, step_shape: tuple[int, ...]) -> Scaler:
+        return Scaler(step_shape, self.zscore_steps)
+
+    def weights(self) -> list[str]:
+        return [self.bart]
+
+    def fit(self, train: Examples, validation: Examples) -> None:
+        self._tokens = Tokens(self.bart)
+        vocabulary = None
+        if self.vocabulary == "training":
+            vocabulary = set[int]().union(*self._tokens.ids(list(set(train.targets))))
+        self._build(train.step_shape, vocabulary)
+        for examples in (train, validation):
+            self._check_signals(examples)
+            self._target_ids(examples.targets)
+        self.network.scaler.fit(train)
+        self._train(train, validation)
+        with torch.no_grad():
+            self._references = self._memory(train, spread(len(train), N_REFERENCES))
+
+    def predict(self, signals: Signals) -> list[str]:
+        return self.predict_prompted(signals, [""] * len(signals))
+
+    def predict_prompted(self, signals: Signals, prompts: Sequence[str]) -> list[str]:
+        bart = self.network.bart
+        search = Search(self.beams, self.max_tokens, self.repetition_penalty, self.no_repeat_ngram)
+        prefixes = [bart.start + ids for ids in self._target_ids(prompts)]
+
+        def generate(batch: list[int]) -> list[str]:
+            given = torch.tensor([prefixes[at] for at in batch], device=self._context.device)
+            texts = beam_search(bart, self._memory(signals, batch), given, search)
+            return [self._tokens.text(text) for text in texts]
+
+        return self._each_trial(signals, generate, kinds=[len(prefix) for prefix in prefixes])
+
+    def predict_forced(self, signals: Signals, targets: Sequence[str]) -> list[str]:
+        texts = self._target_ids(targets)
+
+        def force(batch: list[int]) -> list[str]:
+            memory, true = self._memory(signals, batch), [texts[at] for at in batch]
+            return list(map(self._tokens.text, self.network.bart.likeliest_tokens(memory, true)))
+
+        return self._each_trial(signals, force)
+
+    def subwords(self, texts: Sequence[str]) -> list[list[str]]:
+        return self._tokens.subwords(texts)
+
+    def score(self, signals: Signals, candidates: Sequence[Sequence[str]]) -> list[list[float]]:
+        """A text's log-likelihood given the signal, less its mean given a few training signals.
+
+        The likelihood alone would mostly prefer short and common texts.
+        """
+
+        def score_batch(batch: list[int]) -> list[list[float]]:
+            pairs = [(row, text) for row, at in enumerate(batch) for text in candidates[at]]
+            self._learn_priors({text for _, text in pairs})
+            fits = iter(self._log_likelihoods(self._memory(signals, batch), pairs))
+            return [[next(fits) - self._priors[text] for text in candidates[at]] for at in batch]
+
+        return self._each_trial(signals, score_batch)
+
+    def embed(self, signals: Signals) -> list[np.ndarray]:
+        """What BART reads of each trial: steps x BART's width."""
+
+        def embed_batch(batch: list[int]) -> list[np.ndarray]:
+            vectors, mask = self._vectors(signals, batch)
+            return [v[m].float().cpu().numpy() for v, m in zip(vectors, mask, strict=True)]
+
+        return self._each_trial(signals, embed_batch)
+
+    def save(self, folder: Path) -> None:
+        """Writes what training changed. The rest comes from the pretrained BART again."""
+        saved = {
+            "format": SAVED_FORMAT,
+            "step_shape": self.network.scaler.raw_shape,
+            "weights": changing_weights(self.network),
+            "references": vars(self._references),
+        }
+        with atomic_path(folder / SAVED_FILE) as scratch:
+            torch.save(saved, scratch)
+
+    def load(self, folder: Path) -> None:
+        saved = torch.load(folder / SAVED_FILE, self._context.device, weights_only=True)
+        if saved["format"] != SAVED_FORMAT:
+            raise BenchError(f"{folder} was saved by another version. Delete it and fit again.")
+        self._tokens = Tokens(self.bart)
+        written = saved["weights"]["bart.output_tokens"].tolist()
+        self._build(saved["step_shape"], written if self.vocabulary == "training" else None)
+        self.network.load_state_dict(saved["weights"], strict=False)
+        self._references = Memory(**saved["references"])
+
+    def _build(self, step_shape: tuple[int, ...], vocabulary: Collection[int] | None) -> None:
+        layers = (self.bart_encoder_layers, self.bart_decoder_layers)
+        bart = Bart(load_bart(self.bart, layers, self.dropout), vocabulary)
+        torch.manual_seed(self._context.seed)
+        scaler = self._scaler(step_shape)
+        encoder = self._signal_encoder(scaler.step_shape, bart.width)
+        self.network = Network(scaler, encoder, bart).to(self._context.device).eval()
+        self._dtype = choose_dtype(self.precision, self._context)
+        self._priors: dict[str, float] = {}
+
+    def _run_phase(
+        self, phase: Phase, objective: Callable[[Examples], Objective], *data: Examples
+    ) -> None:
+        train, validation = map(objective, data)
+        train_network(self.network, phase, train, validation, self._context)
+
+    def _phase(
+        self, name: str, optimizer: Literal["adamw", "sgd"], rate: float, batch: int, epochs: int
+    ) -> Phase:
+        """A phase that trains whatever is not frozen now."""
+        parameters = [p for p in self.network.parameters() if p.requires_grad]
+        return Phase(
+            name,
+            torch.optim.AdamW(parameters, rate, weight_decay=0.01, fused=True)
+            if optimizer == "adamw"
+            else torch.optim.SGD(parameters, rate, momentum=0.9, fused=True),
+            epochs,
+            batch,
+            self._dtype,
+            linear_decay=optimizer == "adamw",
+            max_batches=self.max_batches,
+            max_validation_batches=self.max_validation_batches,
+            warmup=self.warmup,
+            max_gradient_norm=self.max_gradient_norm,
+        )
+
+    def _text_objective(self, examples: Examples) -> Objective:
+        texts = self._target_ids(examples.targets)
+
+        def loss(batch: list[int]) -> Tensor:
+            memory = self._memory(examples, batch)
+            return self.network.bart.loss(memory, [texts[at] for at in batch])
+
+        lengths = [len(text) + steps for text, steps in zip(texts, examples.lengths, strict=True)]
+        return Objective(lengths, loss)
+
+    def _vectors(self, signals: Signals, batch: list[int]) -> tuple[Tensor, Tensor]:
+        steps = self.network.scaler(signals[at][: self.max_length] for at in batch)
+        return self.network.encoder(steps) * self.input_scale, steps.mask
+
+    def _memory(self, signals: Signals, batch: list[int]) -> Memory:
+        return self.network.bart.encode(*self._vectors(signals, batch))
+
+    def _each_trial(
+        self,
+        signals: Signals,
+        job: Callable[[list[int]], list[Result]],
+        kinds: Sequence[int] | None = None,
+    ) -> list[Result]:
+        """Do a job on batches of like length, each of a single kind; answer in the given order."""
+        self._check_signals(signals)
+        kinds = kinds or [0] * len(signals)
+        order = np.lexsort((signals.lengths, kinds)).tolist()
+        results: dict[int, Result] = {}
+        with torch.no_grad(), autocast(self._context.device, self._dtype):
+            for _, alike in groupby(order, kinds.__getitem__):
+                for batch in _chunks(list(alike), self.decoding_batch_size):
+                    results.update(zip(batch, job(batch), strict=True))
+        return [results[at] for at in range(len(signals))]
+
+    def _log_likelihoods(self, memory: Memory, pairs: list[tuple[int, str]]) -> list[float]:
+        """Of each (row of the memory, text)."""
+        fits = []
+        for chunk in _chunks(pairs, self.decoding_batch_size):
+            texts = self._target_ids([text for _, text in chunk])
+            fits += self.network.bart.log_likelihoods(memory[[row for row, _ in chunk]], texts)
+        return fits
+
+    def _learn_priors(self, texts: set[str]) -> None:
+        new = sorted(texts - self._priors.keys(), key=lambda text: (len(text), text))
+        rows = range(len(self._references.mask))
+        fits = self._log_likelihoods(self._references, [(r, text) for text in new for r in rows])
+        means = np.reshape(fits, (len(new), len(rows))).mean(axis=1)
+        self._priors.update(zip(new, means.tolist(), strict=True))
+
+    def _target_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        ids = self._tokens.ids(texts)
+        n_special = len(self.network.bart.start)
+        self._check_length(max(map(len, ids), default=0) + n_special, "tokens")
+        return [text[: self.max_length - n_special] for text in ids] if self.max_length else ids
+
+    def _check_signals(self, signals: Signals) -> None:
+        if signals.step_shape != (fitted := self.network.scaler.raw_shape):
+            raise BenchError(
+                f"The model was fitted on steps of shape {fitted}, not {signals.step_shape}. "
+                "Fit it on this task."
+            )
+        self._check_length(max(signals.lengths, default=0), "steps")
+
+    def _check_length(self, longest: int, unit: str) -> None:
+        limit = self.network.bart.max_positions
+        if min(longest, self.max_length or longest) > limit:
+            raise BenchError(
+                f"A trial has {longest:,} {unit}, but {self.bart} has {limit:,} positions. "
+                f"Use shorter trials, or cut them with --set max_length={limit}."
+            )
+
+    def _check_heads(self, setting: str, width: int) -> None:
+        if width % self.heads:
+            raise BenchError(
+                f"{setting}={width} is not a multiple of heads={self.heads}. Change either."
+            )
+
+
+def _chunks(items: list[Result], size: int) -> list[list[Result]]:
+    return [items[first : first + size] for first in range(0, len(items), size)]

@@ -1,0 +1,83 @@
+"""Wang and Ji's decoder."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from torch import Tensor, nn
+
+from bench import Examples, Form
+from bench_baselines.seq2seq.bart_decoder import (
+    PAPER,
+    SMALL,
+    BartDecoder,
+    Count,
+    CountOrZero,
+    Positive,
+)
+from bench_baselines.seq2seq.inputs import StepBatch
+from bench_baselines.seq2seq.network import Transformer
+
+
+@dataclass(kw_only=True, eq=False)
+class Eeg2TextBart(BartDecoder):
+    """A Transformer over the steps feeds a pretrained BART (Wang and Ji).
+
+    From "Open Vocabulary Electroencephalography-to-Text Decoding and Zero-shot Sentiment
+    Classification". With `first_stage_epochs`, a first stage trains the Transformer with only
+    BART's embeddings and first encoder layer; then all weights train.
+
+    The paper's score is teacher-forced; `predict` runs freely. Steps of another size than `width`
+    pass through a linear layer first. docs/baselines/seq2seq.md explains each setting and lists
+    every departure.
+    """
+
+    serves: ClassVar = (Form.WORDS, Form.SENTENCE, Form.REGIONS)
+    presets: ClassVar = {
+        "paper": PAPER
+        | {
+            "max_length": 56,
+            "layers": 6,
+            "optimizer": "sgd",
+            "learning_rate": 5e-7,
+            "batch_size": 32,
+            "epochs": 30,
+        },
+        "small": SMALL,
+    }
+
+    width: Count = 840
+    layers: Count = 2
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    learning_rate: Positive = 5e-5
+    batch_size: Count = 16
+    epochs: Count = 10
+    first_stage_learning_rate: Positive = 5e-5
+    first_stage_epochs: CountOrZero = 0
+
+    def _signal_encoder(self, step_shape: tuple[int, ...], n_outputs: int) -> nn.Module:
+        transformer = Transformer(
+            self.width, self.layers, self.heads, self.feedforward, self.dropout
+        )
+        return _Encoder(math.prod(step_shape), self.width, transformer, n_outputs)
+
+    def _train(self, train: Examples, validation: Examples) -> None:
+        for name, rate, epochs in (
+            ("first_stage", self.first_stage_learning_rate, self.first_stage_epochs),
+            ("text", self.learning_rate, self.epochs),
+        ):
+            self.network.bart.unfreeze(input_layers_only=name == "first_stage")
+            phase = self._phase(name, self.optimizer, rate, self.batch_size, epochs)
+            self._run_phase(phase, self._text_objective, train, validation)
+
+
+class _Encoder(nn.Module):
+    def __init__(self, n_features: int, width: int, transformer: Transformer, n_outputs: int):
+        super().__init__()
+        self.widen = nn.Identity() if n_features == width else nn.Linear(n_features, width)
+        self.transformer = transformer
+        self.project = nn.Linear(width, n_outputs)
+
+    def forward(self, batch: StepBatch) -> Tensor:
+        vectors = self.transformer(batch.padded(self.widen(batch.steps)), batch.mask)
+        return self.project(vectors).relu()
