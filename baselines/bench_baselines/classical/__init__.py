@@ -1,0 +1,1 @@
+"""Classifiers on fixed features of epochs."""

@@ -1,0 +1,129 @@
+"""Classifiers by name: scikit-learn's, LightGBM, XGBoost and BruteExtraTree."""
+
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils import all_estimators, get_tags
+
+from bench import BenchError
+from bench_baselines.classical.best_tree import BruteExtraTreeClassifier
+from bench_baselines.classical.epochs import Labels, Matrix
+
+Params = dict[str, Any]
+
+OTHER_CLASSIFIERS = ("brute_extra_tree", "lightgbm", "xgboost")
+_NEED_SEVERAL_TARGETS = ("ClassifierChain", "MultiOutputClassifier")
+
+
+class Classifier:
+    """A named, seeded classifier whose complaints reach the user as messages.
+
+    In `params`, `estimator` and `final_estimator` may name another classifier, and `estimators`
+    may list several. `estimator__C` then sets a parameter of that one, as in scikit-learn.
+    """
+
+    def __init__(self, name: str, params: Mapping[str, Any] | None, seed: int) -> None:
+        self.name = name
+        self.estimator = _configured(name, dict(params or {}), seed)
+
+    def fit(self, train: Matrix, labels: Labels, validation: Matrix, answers: Labels) -> None:
+        """Only BruteExtraTree reads the validation trials."""
+        with self._explained():
+            if isinstance(self.estimator, BruteExtraTreeClassifier):
+                self.estimator.fit(train, labels, validation, answers)
+                return
+            if get_tags(self.estimator).input_tags.positive_only:
+                self.estimator = make_pipeline(MinMaxScaler(clip=True), self.estimator)
+            self.estimator.fit(train, labels)
+
+    def predict(self, features: Matrix) -> Labels:
+        with self._explained():
+            return np.asarray(self.estimator.predict(features), np.int64)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            # LightGBM's error is no ValueError, and importing it here would slow every model.
+            if not isinstance(error, ValueError | TypeError) and self.name != "lightgbm":
+                raise
+            raise BenchError(
+                f"{self.name} failed: {str(error).strip().rstrip('.')}. "
+                f"Change its parameters, or choose other features."
+            ) from error
+
+
+@cache
+def sklearn_classifiers() -> dict[str, type[BaseEstimator]]:
+    found = all_estimators(type_filter="classifier")
+    return {name: kind for name, kind in found if name not in _NEED_SEVERAL_TARGETS}
+
+
+def _configured(name: str, params: Params, seed: int) -> BaseEstimator:
+    for key in ("estimator", "final_estimator"):
+        if params.get(key) is not None:
+            params[key] = _configured(str(params[key]), {}, seed)
+    if "estimators" in params:
+        if not isinstance(names := params["estimators"], list):
+            raise BenchError(f"estimators must be a list of classifier names, not {names!r}.")
+        params["estimators"] = [(str(n), _configured(str(n), {}, seed)) for n in names]
+    estimator = _constructed(name, params)
+    _require_known(estimator, [key for key in params if "__" not in key], name)
+    if "random_state" in estimator.get_params():
+        estimator.set_params(random_state=seed)
+    estimator.set_params(**{key: value for key, value in params.items() if "__" not in key})
+    _require_known(estimator, params, name)  # Only now are the inner classifiers' names known.
+    return estimator.set_params(**params)
+
+
+def _constructed(name: str, params: Params) -> BaseEstimator:
+    if name == "brute_extra_tree":
+        return BruteExtraTreeClassifier(n_jobs=-1)
+    if name == "lightgbm":
+        from lightgbm import LGBMClassifier
+
+        return LGBMClassifier(
+            deterministic=True,
+            force_col_wise=True,  # Otherwise it times both layouts, so that runs would differ.
+            max_bin=255,  # Its default, named so that `params` can change it.
+            n_jobs=0,  # Follows OMP_NUM_THREADS, as the other libraries do.
+            verbose=-1,
+        )
+    if name == "xgboost":
+        from xgboost import XGBClassifier
+
+        return XGBClassifier(tree_method="hist")
+    if name not in sklearn_classifiers():
+        raise _unknown("classifier", name, [*sklearn_classifiers(), *OTHER_CLASSIFIERS])
+    kind = sklearn_classifiers()[name]
+    required = [p.name for p in inspect.signature(kind).parameters.values() if p.default is p.empty]
+    for key in required:
+        if key not in params:
+            example = '["SVC", "GaussianNB"]' if key == "estimators" else '"SVC"'
+            raise BenchError(
+                f'{name} wraps other classifiers. Name them in its params: {{"{key}": {example}}}.'
+            )
+    return kind(**{key: params[key] for key in required})
+
+
+def _require_known(estimator: BaseEstimator, keys: Iterable[str], name: str) -> None:
+    # The boosting libraries would accept a misspelt parameter and ignore it.
+    valid = estimator.get_params()
+    for key in keys:
+        if key not in valid:
+            raise _unknown(f"{name} parameter", key, valid)
+
+
+def _unknown(what: str, name: str, valid: Iterable[str]) -> BenchError:
+    names = sorted(valid)
+    hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, names, n=1))
+    return BenchError(f"Unknown {what} {name!r}.{hint} Valid: {', '.join(names)}.")
