@@ -1,0 +1,1 @@
+"""Causal language models, run over a tree of token prefixes that share one cache."""
