@@ -1,0 +1,1 @@
+"""LLM-rerank: a language model proposes text, and the brain signal chooses among it."""

@@ -1,0 +1,226 @@
+"""The LLM-rerank decoder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import torch
+from cachetools import LRUCache
+from numpy.typing import NDArray
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from bench import BenchError, Context, Examples, Form, Signals, atomic_path
+from bench_baselines.precision import Precision
+from bench_baselines.rerank import settings
+from bench_baselines.rerank.alignment import best_alignment
+from bench_baselines.rerank.decoder import Decoder
+from bench_baselines.rerank.losses import Loss
+from bench_baselines.rerank.network import Architecture, SignalEncoder
+from bench_baselines.rerank.scaling import Scaler, Scaling
+from bench_baselines.rerank.settings import Beam, Count, Lengths, Positive, Weight
+from bench_baselines.rerank.targets import Targets, spoken_steps
+from bench_baselines.training import Phase, train_network
+
+FORMAT_VERSION = 1
+SAVED_FILE = "signal_encoder.pt"
+SCORED_TEXT_BYTES = 1 << 28
+
+
+class LlmRerank:
+    """A language model proposes continuations; the one nearest the encoded signal is appended.
+
+    After "Thinking of LLM as a Brain: Decoding Text by Aligning Semantic in EEG Signals and
+    Language" (anonymous). Unlike the paper, a strict run is not given the true first segment, and
+    distance is 1 - cosine. docs/baselines/rerank.md lists every departure.
+
+    llm: proposes `beam` continuations of each of the `lengths`, counted in its tokens.
+    encoder: a BERT model that embeds them, or "llm" for the language model's own states.
+    scaling: z-score each "feature" with training statistics, or each "vector" by itself.
+    width, hidden, layers, heads, feed_forward, dropout: the signal encoder's sizes.
+    positive_weight, negative_weight: of the distances to the true and to a false text.
+    info_nce, noise, left_context, negatives, transformer: false gives the paper's ablation.
+    text_contrast: adds an in-batch contrast between steps and their texts, as in CLIP.
+    max_batches: cuts each epoch to a random sample of this many batches.
+    """
+
+    serves = settings.FORMS
+    decoding_settings = ("beam", "lengths")
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": settings.PRESETS["paper"] | {"scaling": "vector"},
+        "small": settings.PRESETS["small"]
+        | {"width": 128, "hidden": 256, "layers": 1, "heads": 4, "feed_forward": 256}
+        | {"dropout": 0.1, "epochs": 10, "batch_size": 32, "learning_rate": 2e-3}
+        | {"max_batches": 40},
+    }
+
+    def __init__(
+        self,
+        *,
+        llm: str = settings.LLM,
+        encoder: str = settings.ENCODER,
+        beam: Beam = settings.BEAM,
+        lengths: Lengths = settings.LENGTHS,
+        scaling: Scaling = "feature",
+        width: Count = 768,
+        hidden: Count = 1536,
+        layers: Count = 3,
+        heads: Count = 8,
+        feed_forward: Count = 2048,
+        dropout: Annotated[float, Field(ge=0, lt=1)] = 0.3,
+        positive_weight: Positive = 4.0,
+        negative_weight: Weight = 2.0,
+        temperature: Positive = 0.3,
+        info_nce: bool = True,
+        noise: bool = True,
+        left_context: bool = True,
+        negatives: bool = True,
+        transformer: bool = True,
+        text_contrast: bool = False,
+        epochs: Count = 30,
+        batch_size: Count = 128,
+        learning_rate: Positive = 5e-4,
+        max_batches: Count | None = None,
+        precision: Precision = "auto",
+        context: Context | None = None,
+    ) -> None:
+        if transformer and width % heads:
+            raise BenchError(f"width={width} is not a multiple of heads={heads}. Change either.")
+        self.context = context or Context()
+        self.decoder = Decoder(
+            llm=llm,
+            encoder=encoder,
+            beam=beam,
+            lengths=lengths,
+            left_context=left_context,
+            precision=precision,
+            context=self.context,
+        )
+        self.architecture = Architecture(
+            width=width,
+            hidden=hidden,
+            layers=layers,
+            heads=heads,
+            feed_forward=feed_forward,
+            dropout=dropout,
+            transformer=transformer,
+        )
+        self.loss = Loss(
+            positive_weight=positive_weight,
+            negative_weight=negative_weight if negatives else 0,
+            temperature=temperature,
+            info_nce=info_nce,
+            noise=noise,
+            text_contrast=text_contrast,
+        )
+        self.scaling = scaling
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.max_batches = max_batches
+        self._scored: LRUCache[str, Tensor] = LRUCache(SCORED_TEXT_BYTES, lambda rows: rows.nbytes)
+
+    def weights(self) -> list[str]:
+        return self.decoder.weights()
+
+    def fit(self, train: Examples, validation: Examples) -> None:
+        self.decoder.check()
+        self._build(
+            form=train.form.value,
+            step_shape=tuple(map(int, train.step_shape)),
+            n_positions=int(max(train.lengths)),
+            n_outputs=self.decoder.text_encoder.width,
+        )
+        self.network.scaler.fit(train)
+        targets = Targets(train, validation, self.decoder, negatives=self.loss.negative_weight > 0)
+        optimizer = torch.optim.Adam(self.network.parameters(), self.learning_rate, fused=True)
+        phase = Phase(
+            "encoder",
+            optimizer,
+            self.epochs,
+            self.batch_size,
+            self.decoder.dtype,
+            max_batches=self.max_batches,
+        )
+        on_train = self.loss.objective(self.network, train, targets)
+        on_validation = self.loss.objective(self.network, validation, targets)
+        train_network(self.network, phase, on_train, on_validation, self.context)
+
+    def predict(self, signals: Signals) -> list[str]:
+        encoded = self._encode(signals)
+        return self.decoder.write_nearest([vectors[spoken] for vectors, spoken in encoded])
+
+    def predict_prompted(self, signals: Signals, prompts: Sequence[str]) -> list[str]:
+        wanted = [vectors[1:][spoken[1:]] for vectors, spoken in self._encode(signals)]
+        return self.decoder.write_nearest(wanted, prompts)
+
+    def score(self, signals: Signals, candidates: Sequence[Sequence[str]]) -> list[list[float]]:
+        """The mean cosine between the steps and a text's words, under their best alignment."""
+        words = self._word_vectors({text for texts in candidates for text in texts})
+        scores = []
+        for (vectors, spoken), texts in zip(self._encode(signals), candidates, strict=True):
+            steps = normalize(vectors[spoken] if spoken.any() else vectors).cpu()
+            cosines = ((steps @ words[text].T).numpy() for text in texts)
+            scores.append(
+                [best_alignment(one, may_pause=signals.form.is_continuous) for one in cosines]
+            )
+        return scores
+
+    def embed(self, signals: Signals) -> list[NDArray[np.float32]]:
+        """Each trial in the text encoder's space: steps x width, each row of unit length."""
+        return [normalize(vectors).cpu().numpy() for vectors, _ in self._encode(signals)]
+
+    def save(self, folder: Path) -> None:
+        saved = {
+            "version": FORMAT_VERSION,
+            "shape": self._shape,
+            "state": self.network.state_dict(),
+        }
+        with atomic_path(folder / SAVED_FILE) as scratch:
+            torch.save(saved, scratch)
+
+    def load(self, folder: Path) -> None:
+        saved = torch.load(folder / SAVED_FILE, map_location="cpu", weights_only=True)
+        if saved["version"] != FORMAT_VERSION:
+            raise BenchError(
+                f"{folder / SAVED_FILE} has format {saved['version']}, not {FORMAT_VERSION}. "
+                "Delete it and fit again."
+            )
+        self._build(**saved["shape"])
+        self.network.load_state_dict(saved["state"])
+
+    def _build(self, **shape: Any) -> None:
+        """Make an untrained network for data of this shape, which is saved beside the weights."""
+        self._shape = shape
+        scaler = Scaler(self.scaling, Form(shape["form"]), shape["step_shape"])
+        torch.manual_seed(self.context.seed)
+        network = SignalEncoder(self.architecture, scaler, shape["n_positions"], shape["n_outputs"])
+        self.network = network.to(self.context.device).eval()
+
+    @torch.no_grad()
+    def _encode(self, signals: Signals) -> list[tuple[Tensor, Tensor]]:
+        """Each trial's vectors, and which of its steps hold words. Always in float32."""
+        encoded: list[tuple[Tensor, Tensor]] = []
+        for first in range(0, len(signals), self.batch_size):
+            trials = range(len(signals))[first : first + self.batch_size]
+            inputs = [self.network.scaler(signals[trial]) for trial in trials]
+            lengths = [len(steps) for steps in inputs]
+            vectors, silence = self.network(torch.cat(inputs), lengths)
+            spoken = (silence.cpu() < 0) | (not signals.form.is_continuous)
+            encoded += zip(vectors.split(lengths), spoken.split(lengths), strict=True)
+        return encoded
+
+    def _word_vectors(self, texts: set[str]) -> dict[str, Tensor]:
+        """Each text's unit vectors, one per word. Many trials are asked about the same texts."""
+        found = {text: self._scored[text] for text in texts if text in self._scored}
+        new = sorted(texts - found.keys())
+        inputs = [
+            [self.decoder.text(*step) for _, step in spoken_steps(text.split())] or [""]
+            for text in new
+        ]
+        vectors = self.decoder.vectors([prefix for prefixes in inputs for prefix in prefixes])
+        for text, rows in zip(new, vectors.cpu().split(list(map(len, inputs))), strict=True):
+            found[text] = self._scored[text] = normalize(rows.float())
+        return found
