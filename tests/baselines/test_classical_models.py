@@ -3,6 +3,7 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from sklearn.svm import SVC
 
 from bench import BenchError, Context
 from bench_baselines.classical.brute_extra_tree import BruteExtraTree
@@ -70,6 +71,19 @@ def test_every_scikit_learn_classifier_separates_two_clouds(name):
     classifier = Classifier(name, WRAPPED.get(name), seed=0)
     classifier.fit(points, labels, points, labels)
     assert np.mean(classifier.predict(points) == labels) > 0.8
+
+
+@pytest.mark.parametrize(
+    "params",
+    [{}, {"gamma": "auto"}, {"gamma": 0.01}, {"kernel": "linear"}, {"kernel": "poly", "coef0": 1}],
+)
+def test_the_faster_kernel_gives_libsvm_s_decisions(params):
+    train, test = np.random.default_rng(0).normal(0, 2, (2, 20, 50)).astype(np.float32)
+    labels = np.arange(20) % 4
+    classifier = Classifier("SVC", params, seed=0)
+    classifier.fit(train, labels, train, labels)
+    expected = SVC(**params).fit(train, labels).decision_function(test)
+    assert classifier.estimator.decision_function(test) == pytest.approx(expected, abs=1e-6)
 
 
 def test_parameters_reach_the_estimator():

@@ -8,9 +8,14 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
+from sklearn.svm import SVC, NuSVC
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import all_estimators, get_tags
 
 from bench import BenchError
@@ -21,6 +26,7 @@ Params = dict[str, Any]
 
 OTHER_CLASSIFIERS = ("brute_extra_tree", "lightgbm", "xgboost")
 _NEED_SEVERAL_TARGETS = ("ClassifierChain", "MultiOutputClassifier")
+_FORESTS = (ExtraTreesClassifier, RandomForestClassifier)
 
 
 class Classifier:
@@ -40,6 +46,10 @@ class Classifier:
             if isinstance(self.estimator, BruteExtraTreeClassifier):
                 self.estimator.fit(train, labels, validation, answers)
                 return
+            if isinstance(self.estimator, (*_FORESTS, DecisionTreeClassifier)):
+                train = np.asfortranarray(train)  # A tree reads one column at a time.
+            if isinstance(self.estimator, SVC | NuSVC) and train.shape[1] > len(train):
+                _use_matrix_products(self.estimator, train)
             if get_tags(self.estimator).input_tags.positive_only:
                 self.estimator = make_pipeline(MinMaxScaler(clip=True), self.estimator)
             self.estimator.fit(train, labels)
@@ -66,6 +76,21 @@ class Classifier:
 def sklearn_classifiers() -> dict[str, type[BaseEstimator]]:
     found = all_estimators(type_filter="classifier")
     return {name: kind for name, kind in found if name not in _NEED_SEVERAL_TARGETS}
+
+
+def _use_matrix_products(svm: SVC | NuSVC, train: Matrix) -> None:
+    """Swaps in the same kernel from BLAS: libsvm takes one pair of long vectors at a time."""
+    if svm.kernel not in ("linear", "poly", "rbf", "sigmoid") or svm.gamma not in ("scale", "auto"):
+        return
+    variance = train.var(dtype=np.float64) if svm.gamma == "scale" else 1
+    settings = {"metric": svm.kernel, "degree": svm.degree, "coef0": svm.coef0}
+    settings["gamma"] = 1 / (train.shape[1] * variance) if variance else 1
+
+    def kernel(first: Matrix, second: Matrix) -> NDArray[np.float64]:
+        precise = (np.asarray(matrix, np.float64) for matrix in (first, second))
+        return pairwise_kernels(*precise, filter_params=True, **settings)
+
+    svm.set_params(kernel=kernel)
 
 
 def _configured(name: str, params: Params, seed: int) -> BaseEstimator:
@@ -112,6 +137,8 @@ def _constructed(name: str, params: Params) -> BaseEstimator:
             raise BenchError(
                 f'{name} wraps other classifiers. Name them in its params: {{"{key}": {example}}}.'
             )
+    if kind in _FORESTS:
+        return kind(n_jobs=-1)
     return kind(**{key: params[key] for key in required})
 
 

@@ -35,18 +35,18 @@ _TINY = np.finfo(np.float32).tiny  # Keeps the logarithm of a flat trial finite.
 
 def pca_filters(epochs: Epochs) -> Filters:
     """The principal axes of the channels, largest first, scaled to unit variance."""
-    mean = epochs.mean(axis=(0, 2), dtype=np.float64)[:, None]
-    return _whitener(_second_moment(epoch - mean for epoch in epochs)).astype(np.float32)
+    return _whitener(_covariance(epochs)).astype(np.float32)
 
 
 def ica_filters(epochs: Epochs, seed: int) -> Filters:
-    whitener = pca_filters(epochs)
+    # In float64, because FastICA's first steps magnify rounding into another solution.
+    whitener = _whitener(_covariance(epochs))
     white = whitener @ np.hstack(list(epochs))
     white -= white.mean(axis=1, keepdims=True)
     ica = FastICA(whiten=False, max_iter=ICA_ITERATIONS, random_state=seed)
     # Gaussian components have no best rotation to converge to, and any rotation of them serves.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return ica.fit(white.T).components_ @ whitener
+        return (ica.fit(white.T).components_ @ whitener).astype(np.float32)
 
 
 def pairwise_csp_filters(epochs: Epochs, labels: Labels) -> Filters:
@@ -82,11 +82,10 @@ def canonical_spectrum(epochs: Epochs) -> Matrix:
     """
     n_times = epochs.shape[2]
     spectrum = np.zeros((len(epochs), (n_times - 1) // 2), np.float32)
-    for row, epoch in zip(spectrum, epochs.astype(np.float64), strict=True):
+    for row, epoch in zip(spectrum, epochs, strict=True):
         if not np.ptp(epoch, axis=1).any():
             continue
-        epoch -= epoch.mean(axis=1, keepdims=True)
-        white = _whitener(_second_moment([epoch])) @ epoch
+        white = _whitener(_covariance(epoch[None])) @ epoch
         waves = np.fft.rfft(white)[:, 1 : len(row) + 1]
         # The larger eigenvalue of the 2 x 2 Gram matrix of the cosine and sine coefficients.
         row[:] = np.sqrt((abs(waves) ** 2).sum(axis=0) + abs((waves**2).sum(axis=0))) / n_times
@@ -100,6 +99,11 @@ def _second_moment(epochs: Iterable[NDArray[np.floating]]) -> Doubles:
         precise = epoch.astype(np.float64, copy=False)
         total, n_samples = total + precise @ precise.T, n_samples + epoch.shape[1]
     return total / n_samples
+
+
+def _covariance(epochs: Epochs) -> Doubles:
+    mean = epochs.mean(axis=(0, 2), dtype=np.float64)[:, None]
+    return _second_moment(epoch - mean for epoch in epochs)
 
 
 def _class_moments(epochs: Epochs, labels: Labels) -> Doubles:
