@@ -42,8 +42,11 @@ class Simulator:
         if form is Form.EPOCHS:
             return (self.epochs(f"sim-{number}", runs=6, per_run=20) for number in range(1, 7))
         subjects = [f"sim-{number}" for number in range(1, 4)]
-        if form.is_continuous:
-            return (self.listening(subject, self._story(volumes=700)) for subject in subjects[:2])
+        if form is Form.REGIONS:
+            return (self.listening(s, "demo", self._story("demo", 700)) for s in subjects[:2])
+        if form is Form.VOLUMES:
+            stories = {f"story-{n}": self._story(f"story-{n}", 140) for n in range(1, 6)}
+            return (self.listening(s, *story) for s in subjects[:2] for story in stories.items())
         sentences = demo_sentences(400, self._rng("sentences"))
         return (self.reading(s, "demo", self._read(s, sentences, form)) for s in subjects)
 
@@ -66,14 +69,14 @@ class Simulator:
             values[:, -1] = 1
         return Recording(values, trials, "simulated")
 
-    def listening(self, subject: str, story: tuple[str, ...]) -> Recording:
+    def listening(self, subject: str, group: str, story: tuple[str, ...]) -> Recording:
         """One scan of a story, given as the words of each volume."""
         heard = np.stack([self._code(text) for text in story])
         code = np.zeros((len(story) + len(_RESPONSE), CODE_SIZE), np.float32)
         for delay, weight in enumerate(_RESPONSE):
             code[delay : delay + len(story)] += weight * heard
-        values = self._mix(subject, "demo", code, np.arange(len(code)))
-        passage = Trial(subject, "demo", 0, 0, len(code), " ".join(filter(None, story)), story)
+        values = self._mix(subject, group, code, np.arange(len(code)))
+        passage = Trial(subject, group, 0, 0, len(code), " ".join(filter(None, story)), story)
         if len(self.steps.step_shape) == 3:  # Scanners write integers around a large mean.
             return Recording((1000 + 20 * values).astype(np.int16), [passage], "simulated")
         return Recording(values, [passage], "simulated")
@@ -112,8 +115,8 @@ class Simulator:
                 readings.append((position, text, segments(shown, fixated)))
         return readings
 
-    def _story(self, volumes: int) -> tuple[str, ...]:
-        rng = self._rng("story")
+    def _story(self, name: str, volumes: int) -> tuple[str, ...]:
+        rng = self._rng("story", name)
         spoken = iter(" ".join(demo_sentences(volumes, rng)).split())
         counts = rng.choice(4, volumes, p=[0.15, 0.45, 0.3, 0.1])
         return tuple(" ".join(next(spoken) for _ in range(count)) for count in counts)
@@ -122,7 +125,9 @@ class Simulator:
         codes = [_word_code(word, self.seed) for word in words(text)]
         return sum(codes, np.zeros(CODE_SIZE, np.float32)) / math.sqrt(max(1, len(codes)))
 
-    def _mix(self, subject: str, group: str, code: NDArray[np.floating], times: NDArray[np.int64]) -> Floats:
+    def _mix(
+        self, subject: str, group: str, code: NDArray[np.floating], times: NDArray[np.int64]
+    ) -> Floats:
         """Steps x features, from each step's code and its time in positions."""
         shared = self._patterns(CODE_SIZE, "shared")
         own = self._patterns(CODE_SIZE, "own", subject)

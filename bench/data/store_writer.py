@@ -85,7 +85,9 @@ def _convert(part: Part, receipt: Path, form: Form, steps: StepFormat) -> _Conve
             _check_signal(part.name, recording.steps, recording.trials, steps)
             name = _write_recording(folder, recording.steps)
             sizes[name] = recording_path(folder, name).stat().st_size
-        trials += [t._replace(stimulus=_stimulus(t, form), recording=name) for t in recording.trials]
+        trials += [
+            t._replace(stimulus=_stimulus(t, form), recording=name) for t in recording.trials
+        ]
         kinds.add(recording.kind)
         dropped.update(recording.dropped)
     converted = _Converted(trials=trials, kinds=sorted(kinds), dropped=+dropped, file_sizes=sizes)

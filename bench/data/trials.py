@@ -85,6 +85,32 @@ class Trials:
     def steps(self) -> Integers:
         return self.stop - self.start
 
+    @cached_property
+    def subjects(self) -> "Labels":
+        return Labels(self.subject)
+
+    @cached_property
+    def groups(self) -> "Labels":
+        return Labels(self.group)
+
+    @cached_property
+    def stimuli(self) -> "Labels":
+        return Labels(self.stimulus)
+
+
+class Labels:
+    """A column of strings as numbers, for quick comparisons."""
+
+    def __init__(self, column: Strings) -> None:
+        self.names: list[str] = sorted(set(column))
+        self.numbers = {name: number for number, name in enumerate(self.names)}
+        self.codes: Integers = np.fromiter(map(self.numbers.get, column), np.int64, len(column))
+
+    def among(self, names: Iterable[str]) -> Mask:
+        chosen = np.zeros(len(self.names), bool)
+        chosen[[self.numbers[name] for name in names if name in self.numbers]] = True
+        return chosen[self.codes]
+
 
 def codes(*columns: Sequence[Any] | NDArray[Any]) -> Integers:
     """Number the distinct rows of some columns in order of first appearance."""
@@ -99,8 +125,3 @@ def grouped(*columns: Sequence[Any] | NDArray[Any]) -> list[Integers]:
     numbers = codes(*columns)
     order = np.argsort(numbers, kind="stable")
     return np.split(order, np.cumsum(np.bincount(numbers))[:-1]) if len(numbers) else []
-
-
-def among(column: Strings, values: Iterable[str]) -> Mask:
-    """`np.isin` for strings, which is quadratic on object arrays."""
-    return np.fromiter(map(frozenset(values).__contains__, column), bool, len(column))

@@ -1,0 +1,52 @@
+"""`bench prepare`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from bench.cli import options
+from bench.errors import BenchError, some
+
+
+def prepare(
+    task: Annotated[str | None, Option(help=options.TASK_HELP)] = None,
+    source: Annotated[
+        Path | None, Option("--from", help="Files you have, in any layout. Default: download.")
+    ] = None,
+    text_only: Annotated[
+        bool, Option("--text-only", help="Only the references that `bench verify` needs.")
+    ] = False,
+    model: Annotated[str | None, Option(help="Fetch this model's pretrained weights.")] = None,
+    preset: options.Preset = None,
+    settings: options.Settings = None,
+    as_json: options.Json = False,
+) -> None:
+    """Download and convert a task's data, or fetch a model's weights."""
+    from bench import api
+    from bench.cli.terminal import say, working
+
+    if not task and (not model or source or text_only):
+        raise BenchError("Say what to prepare, with --task or --model. `bench list` shows both.")
+    with working():
+        data = api.prepare(task, source, text_only) if task else None
+        given = options.assignments(settings)
+        weights = api.prepare_model(model, preset or "default", given) if model else None
+    if as_json:
+        report: dict[str, Any] = data.model_dump() if data else {}
+        typer.echo(json.dumps(report | ({"weights": weights} if model else {}), indent=2))
+        return
+    if data:
+        say(
+            f"{data.task} ({data.kind} data): {data.n_trials:,} trials, {data.n_stimuli:,} "
+            f"stimuli, {data.n_subjects:,} subjects, {data.n_steps:,} steps"
+        )
+        for reason, count in data.dropped.items():
+            say(f"Dropped {count:,}: {reason}")
+        if data.missing:
+            say(f"This is a subset. It lacks {some(data.missing)}.")
+    if weights is not None:
+        ready = (f"{name} is ready, at {revision[:12]}." for name, revision in weights.items())
+        say("\n".join(ready) or f"{model} needs no pretrained weights.")

@@ -1,0 +1,87 @@
+"""A run's folder: `predictions.jsonl` and `result.json`, which are the record of the run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bench.errors import BenchError
+from bench.files import write_atomically
+from bench.results.predictions import Prediction, from_jsonl, to_jsonl
+from bench.results.result import Result
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+RESULT = "result.json"
+PREDICTIONS = "predictions.jsonl"
+CURVES = "curves.json"
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """A finished run. The fields of its result, such as `verdict`, are attributes too."""
+
+    folder: Path
+    result: Result
+
+    @classmethod
+    def open(cls, path: str | Path) -> "Run":
+        folder = Path(path).parent if Path(path).name == RESULT else Path(path)
+        if not (folder / RESULT).is_file():
+            raise BenchError(f"{path} is not a run folder: it has no {RESULT}.")
+        return cls(folder, Result.from_json(folder / RESULT))
+
+    @classmethod
+    def write(cls, folder: Path, result: Result, predictions: Sequence[Prediction]) -> "Run":
+        return cls(folder, result)._save(to_jsonl(predictions))
+
+    def copy_to(self, folder: Path) -> "Run":
+        return Run(folder, self.result)._save((self.folder / PREDICTIONS).read_bytes())
+
+    def predictions(self) -> list[Prediction]:
+        path = self.folder / PREDICTIONS
+        return from_jsonl(path.read_bytes(), path)
+
+    def to_frame(self) -> "DataFrame":
+        """The metrics, the controls and the gain, one per row."""
+        from bench.results.display import scores_frame
+
+        return scores_frame(self.result)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Result.model_fields and name != "score":
+            raise AttributeError(name)
+        return getattr(self.result, name)
+
+    def __repr__(self) -> str:
+        from bench.results.display import headline
+
+        return f"<Run: {headline(self.result)}>"
+
+    def _repr_html_(self) -> str:
+        from bench.results.display import as_html
+
+        return as_html(self.result)
+
+    def _save(self, predictions: bytes) -> "Run":
+        # The result goes last and marks the folder as whole, so an older one must go first.
+        path = self.folder / PREDICTIONS
+        if not path.exists() or path.read_bytes() != predictions:
+            (self.folder / RESULT).unlink(missing_ok=True)
+            write_atomically(path, predictions)
+        write_atomically(self.folder / RESULT, self.result.to_json())
+        return self
+
+
+def check_destination(folder: Path) -> None:
+    """An earlier run may be replaced, since `BENCH_HOME` keeps it. Other files may not."""
+    if folder.exists() and not folder.is_dir():
+        raise BenchError(f"--out: {folder} is a file. Give a folder.")
+    for name, read in (RESULT, Result.checked), (PREDICTIONS, from_jsonl):
+        path = folder / name
+        try:
+            if path.exists():
+                read(path.read_bytes(), path)
+        except BenchError:
+            raise BenchError(f"--out would overwrite {path}. Choose another folder.") from None

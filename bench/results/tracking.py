@@ -1,0 +1,111 @@
+"""Mirrors finished runs to MLflow. The run folder stays the record, whatever happens here."""
+
+import json
+import logging
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from bench.files import atomic_path, digest, home, write_atomically
+from bench.results.display import scores_frame
+from bench.results.result import Result
+from bench.results.run_folder import CURVES, PREDICTIONS, RESULT, Run
+
+_log = logging.getLogger("bench")
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_LOGGING_LEVEL": "WARNING",
+    # MLflow's own defaults wait minutes for a server that is down.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
+}
+
+
+def tracking_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(_database())
+
+
+def mirror(run: Run) -> None:
+    """Log a run once per tracking server. After a failure, repeating the run tries again."""
+    uri = tracking_uri()
+    receipt = run.folder / f".mlflow-{digest(uri)[:12]}"
+    is_embedded = uri == _sqlite_uri(_database())
+    try:
+        # Simultaneous first opens break a SQLite database.
+        with FileLock(home() / "mlflow.lock"):
+            if not receipt.exists() or (is_embedded and not _database().exists()):
+                write_atomically(receipt, _log_run(run, uri, is_embedded))
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0][:300]
+        _log.warning("The result is saved, but MLflow did not take it: %s", cause)
+
+
+def _database() -> Path:
+    return home() / "mlflow.db"
+
+
+def _sqlite_uri(path: Path) -> str:
+    return f"sqlite:///{path.as_posix()}"
+
+
+def _log_run(run: Run, uri: str, is_embedded: bool) -> str:
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    from mlflow import MlflowClient
+    from mlflow.entities import Metric, Param
+
+    if is_embedded and not _database().exists():
+        with atomic_path(_database()) as scratch:  # A kill must not leave half a schema.
+            MlflowClient(_sqlite_uri(scratch)).search_experiments()
+    client, result = MlflowClient(uri), run.result
+    name = f"{result.task} (simulated)" if result.data.kind == "simulated" else result.task
+    if experiment := client.get_experiment_by_name(name):
+        experiment_id = experiment.experiment_id
+    else:
+        # A database has no place for artifacts, and would put them in the working folder.
+        location = None if uri.startswith("http") else (home() / "mlflow-artifacts").as_uri()
+        experiment_id = client.create_experiment(name, location)
+
+    run_id = client.create_run(experiment_id, run_name=result.model, tags=_tags(result)).info.run_id
+    now = int(time.time() * 1000)
+    curves = (
+        json.loads((run.folder / CURVES).read_bytes()) if (run.folder / CURVES).exists() else {}
+    )
+    metrics = [Metric(key, value, now, 0) for key, value in _metrics(result).items()]
+    metrics += [Metric(key, value, now, step) for key in curves for step, value in curves[key]]
+    client.log_batch(run_id, metrics, [Param(k, str(v)) for k, v in _parameters(result).items()])
+    for artifact in RESULT, PREDICTIONS:
+        client.log_artifact(run_id, str(run.folder / artifact))
+    client.set_terminated(run_id)
+    return run_id
+
+
+def _tags(result: Result) -> dict[str, str]:
+    return {
+        "verdict": result.verdict,
+        "command": result.request.command(),
+        "data.kind": result.data.kind,
+        "data.fingerprint": result.data.fingerprint,
+        "split.sha256": result.split.sha256,
+        "model.source": result.provenance.model_source or "",
+        **{
+            f"weights.{at}": "@".join(pair)
+            for at, pair in enumerate(result.provenance.weights.items())
+        },
+        **result.provenance.facts,
+    }
+
+
+def _parameters(result: Result) -> dict[str, Any]:
+    request = result.request.model_dump(exclude={"settings"}, exclude_none=True)
+    chosen = {"split": result.split.name, "preset": result.request.chosen_preset}
+    return request | chosen | {f"set.{name}": value for name, value in result.settings.items()}
+
+
+def _metrics(result: Result) -> dict[str, float]:
+    scores = scores_frame(result).stack().dropna().items()
+    named = {name if part == "value" else f"{name}_{part}": value for (name, part), value in scores}
+    return named | result.timing.model_dump() | {"n_trials": result.n_trials}

@@ -1,0 +1,152 @@
+"""A model class with its checked settings, and calls into it."""
+
+import errno
+import inspect
+import random
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.contract import Context, Model, Oracle, Pretrained, Prompted, TeacherForced
+from bench.errors import BenchError
+from bench.forms import Form
+from bench.results.request import Leak
+from bench.running.models import ModelSource
+from bench.running.settings import as_json, resolve_settings
+from bench.running.weights import fetch_weights, files_named_by
+from bench.tasks.task import Task
+
+_LIBRARIES = (
+    *("numpy", "scipy", "scikit-learn", "torch", "transformers"),
+    *("braindecode", "mne", "lightgbm", "xgboost", "xgboost-cpu"),
+)
+_NEEDS = {
+    Form.WORDS: "one step per word",
+    Form.SENTENCE: "sentences whose words are not aligned with the steps",
+    Form.REGIONS: "fMRI regions",
+    Form.VOLUMES: "fMRI volumes",
+    Form.EPOCHS: "epochs with classes",
+}
+
+
+class ModelError(Exception):
+    """A model raised an error of its own, which is this one's cause."""
+
+
+@dataclass(frozen=True)
+class Configured:
+    source: ModelSource
+    cls: type
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, source: ModelSource, preset: str, given: Mapping[str, Any]) -> "Configured":
+        model = source.load()
+        return cls(source, model, resolve_settings(model, preset, given))
+
+    @cached_property
+    def weights(self) -> dict[str, str]:
+        """The revisions of all that the model loads, fetched if need be."""
+        model = self.build(Context())
+        names = model.weights() if isinstance(model, Pretrained) else []
+        return fetch_weights([*names, *files_named_by(self.settings)])
+
+    @property
+    def forms(self) -> list[Form]:
+        return [Form(form) for form in getattr(self.cls, "serves", Form)]
+
+    @property
+    def is_oracle(self) -> bool:
+        return issubclass(self.cls, Oracle)
+
+    @property
+    def fit_settings(self) -> dict[str, Any]:
+        decoding = getattr(self.cls, "decoding_settings", ())
+        return {name: v for name, v in as_json(self.settings).items() if name not in decoding}
+
+    def check_serves(self, task: Task, leak: Leak | None) -> None:
+        name = self.source.name
+        if task.form not in self.forms:
+            served = "; ".join(_NEEDS[form] for form in self.forms)
+            raise BenchError(
+                f"{name} cannot decode {task.name}, which has {_NEEDS[task.form]}. "
+                f"It decodes: {served}. `bench list models` shows the others."
+            )
+        if leak == "teacher-forcing" and not issubclass(self.cls, TeacherForced):
+            raise BenchError(f"--leak {leak} needs predict_forced and subwords; {name} lacks them.")
+        if leak == "first-word" and not issubclass(self.cls, Prompted) and not self.is_oracle:
+            raise BenchError(f"--leak {leak} needs predict_prompted, and {name} lacks it.")
+        if leak in ("teacher-forcing", "first-word") and not task.form.is_text:
+            raise BenchError(f"--leak {leak} is for text, and {task.name} has classes.")
+
+    def build(self, context: Context) -> Model:
+        wants_context = "context" in inspect.signature(self.cls).parameters
+        with self.calling("__init__", context.seed):
+            return self.cls(**self.settings, **({"context": context} if wants_context else {}))
+
+    @contextmanager
+    def calling(self, method: str, seed: int) -> Iterator[None]:
+        """Seed the global generators for a model that uses them, and sort out its errors."""
+        random.seed(seed)
+        np.random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            torch.manual_seed(seed)
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, BenchError) or getattr(error, "errno", None) == errno.ENOSPC:
+                raise
+            if isinstance(error, MemoryError) or _is_out_of_memory(error):
+                raise BenchError(self._memory_advice(method)) from None
+            raise ModelError(f"{self.source.name}.{method} failed; its error is above.") from error
+
+    def _memory_advice(self, method: str) -> str:
+        sizes = [
+            f"{name} (now {value})"
+            for name, value in self.settings.items()
+            if "batch" in name.removeprefix("max_batches") or "beam" in name
+        ]
+        advice = f"Lower {' or '.join(sizes)} with --set" if sizes else "Use --preset small"
+        return f"{self.source.name} ran out of memory in {method}. {advice}."
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """torch reports it as a RuntimeError, in words that depend on the device."""
+    phrases = ("out of memory", "can't allocate memory")
+    return isinstance(error, RuntimeError) and any(phrase in str(error) for phrase in phrases)
+
+
+def choose_device(requested: str | None) -> str:
+    """CUDA if it works. Without its driver, torch is not even imported."""
+    has_driver = sys.platform == "win32" or any(
+        map(Path.exists, map(Path, ("/dev/nvidiactl", "/dev/dxg")))
+    )
+    if requested == "cpu" or (requested is None and not has_driver):
+        return "cpu"
+    import torch
+
+    if requested is None:
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.zeros(1, device=requested)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).partition("\n")[0]
+        raise BenchError(f"--device {requested} is not available here: {cause}") from None
+    return requested
+
+
+def library_versions() -> dict[str, str]:
+    versions = {}
+    for name in _LIBRARIES:
+        try:
+            versions[name] = version(name)
+        except PackageNotFoundError:
+            continue
+    return versions

@@ -1,0 +1,85 @@
+"""Hands a fold's trials to a model: lazy examples to fit on, and copies to predict from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bench.contract import Examples, Signals, Steps
+from bench.data.store import Store
+from bench.data.trials import Trials
+from bench.running.donors import Slice
+from bench.running.noise import Noise
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One signal to decode: pieces of recordings or, with none, noise."""
+
+    subject: str
+    group: str
+    steps: int
+    slices: tuple[Slice, ...] = ()
+    noise_for: str = ""
+    hint: str | tuple[str, ...] = ""
+    """In a diagnostic run, what the model is told of the answer."""
+
+
+@dataclass(frozen=True)
+class Feed:
+    store: Store
+    train: Trials
+
+    @cached_property
+    def noise(self) -> Noise:
+        return Noise.like(self.store, self.train)
+
+    def examples(self, trials: Trials, as_noise: bool = False) -> Examples:
+        # The closures hold these trials and the store's folder, but not its table of targets.
+        store, noise = Store(self.store.folder, self.store.manifest), as_noise and self.noise
+
+        def read(row: int) -> Steps:
+            if noise:
+                return noise.draw(trials.ids[row], trials.stop[row] - trials.start[row])
+            return store.read(trials.recording[row], trials.start[row], trials.stop[row])
+
+        return Examples(
+            arrays=_OnDemand(read, len(trials)),
+            lengths=trials.steps.tolist(),
+            subjects=trials.subject.tolist(),
+            groups=trials.group.tolist(),
+            targets=trials.target.tolist(),
+            step_texts=trials.step_texts.tolist(),
+            **self._format(),
+        )
+
+    def signals(self, probes: Sequence[Probe]) -> Signals:
+        return Signals(
+            arrays=[self.read(probe) for probe in probes],
+            lengths=[probe.steps for probe in probes],
+            subjects=[probe.subject for probe in probes],
+            groups=[probe.group for probe in probes],
+            **self._format(),
+        )
+
+    def read(self, probe: Probe) -> Steps:
+        if probe.slices:
+            return np.concatenate([self.store.read(*piece) for piece in probe.slices])
+        return self.noise.draw(probe.noise_for, probe.steps)
+
+    def _format(self) -> dict[str, Any]:
+        return {"form": self.store.manifest.form, **vars(self.store.manifest.steps)}
+
+
+class _OnDemand(Sequence[Steps]):
+    def __init__(self, read: Callable[[int], Steps], count: int) -> None:
+        self._read, self._rows = read, range(count)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        rows = self._rows[index]
+        return [self._read(row) for row in rows] if isinstance(rows, range) else self._read(rows)

@@ -1,0 +1,108 @@
+"""Turns a request into the trials of each fold, refusing what cannot work."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bench.data.trials import Trials, codes
+from bench.errors import BenchError, some
+from bench.results.request import Request
+from bench.running.feed import Feed
+from bench.scoring.panel import Panel
+from bench.splitting.audit import Audit, audit
+from bench.splitting.design import Design
+from bench.splitting.frozen import split_for
+from bench.splitting.split import Split
+from bench.tasks.data import TaskData
+from bench.tasks.preparing import open_task
+
+_STAND_IN_SHARE = 0.125
+
+
+@dataclass(frozen=True)
+class FoldData:
+    number: int
+    train: Trials
+    validation: Trials
+    """What the model gets to choose its checkpoint on."""
+    panel: Panel
+    feed: Feed
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    data: TaskData
+    split: Split
+
+    @classmethod
+    def of(cls, request: Request) -> "Plan":
+        data = open_task(request.task, request.simulated_signal)
+        split = split_for(data, request.split)
+        if request.fold is not None and request.fold >= len(split.folds):
+            last = len(split.folds) - 1
+            raise BenchError(f"--fold {request.fold}: the folds of {split.name} are 0 to {last}.")
+        return cls(request, data.with_settings(request.task_settings), split)
+
+    @cached_property
+    def design(self) -> Design:
+        return Design.of(self.data)
+
+    @cached_property
+    def panel(self) -> Panel:
+        request = self.request
+        panel = Panel.of(self.design.picker, self.split, self.data.task.form, request.on)
+        if request.fold is not None:
+            if request.fold not in panel.fold:
+                raise BenchError(f"The prepared data has no {request.on} trial in that --fold.")
+            panel = panel[panel.fold == request.fold]
+        elif len(set(panel.trials.ids)) < len(panel):
+            raise BenchError("Folds of this split share validation trials. Choose one with --fold.")
+        return panel.limited(request.limit) if request.limit else panel
+
+    @property
+    def fold_numbers(self) -> list[int]:
+        return np.unique(self.panel.fold).tolist()
+
+    @cached_property
+    def audit(self) -> Audit:
+        """Of the trials that are scored, in every fold, against those that the model sees."""
+        rows, none = self.design.picker.rows, np.zeros(0, np.int64)
+        if self.request.on == "validation":
+            folds = ((rows(f.train), none, rows(f.validation)) for f in self.split.folds)
+        else:
+            folds = ((rows(f.train), rows(f.validation), rows(f.test)) for f in self.split.folds)
+        return audit(self.design, folds)
+
+    def fold(self, number: int) -> FoldData:
+        trials, rows, fold = self.data.trials, self.design.picker.rows, self.split.folds[number]
+        panel = self.panel[self.panel.fold == number]
+        train, validation = trials[rows(fold.train)], trials[rows(fold.validation)]
+        scored = validation if self.request.on == "validation" else trials[rows(fold.test)]
+        if self.request.leak == "test-selection":
+            validation = scored
+        elif self.request.on == "validation":
+            train, validation = _hold_out(train)
+        for name, partition in ("training", train), ("validation", validation):
+            if not len(partition):
+                raise BenchError(
+                    f"Fold {number} of {self.split.name} has no {name} trial in the prepared "
+                    "data. Prepare more subjects or corpora, or choose another --split."
+                )
+        if not self.data.task.form.is_text and (absent := set(scored.target) - set(train.target)):
+            raise BenchError(
+                f"Fold {number} of {self.split.name} is scored on a class that its training "
+                f"trials lack: {some(sorted(absent))}. Check the labels and the --split."
+            )
+        return FoldData(number, train, validation, panel, Feed(self.data.store, train))
+
+
+def _hold_out(train: Trials) -> tuple[Trials, Trials]:
+    """A model must not choose its checkpoint on the trials that it is scored on.
+
+    So when those are the validation trials, the last of the training stimuli stand in for them.
+    """
+    order = codes(train.stimulus)
+    held = order >= np.floor((1 - _STAND_IN_SHARE) * (order.max(initial=0) + 1))
+    return train[~held], train[held]

@@ -1,0 +1,111 @@
+"""The leakage audit: what a split's test trials share with the trials that a model sees."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+
+from bench.data.trials import Integers, Mask, codes
+from bench.records import Record
+from bench.splitting.design import Design
+from bench.splitting.split import Split
+
+Check = Literal["same text", "nearly the same text", "overlap in time", "close in time", "subject"]
+FoldRows = tuple[Integers, Integers, Integers]
+"""The rows of the training, validation and test trials."""
+
+_FAR = 2**40  # Beyond any position, so that timelines never touch.
+
+
+class Finding(Record):
+    """How many test trials share something with each of the other partitions."""
+
+    check: Check
+    train: int
+    validation: int
+
+    @property
+    def leaks(self) -> bool:
+        """Seen subjects change what a score means, but do not give the answer away."""
+        return self.check != "subject" and self.train + self.validation > 0
+
+
+class Audit(Record):
+    n_test: int
+    findings: tuple[Finding, ...]
+    clean: bool
+    conclusion: str
+
+
+def audit_split(design: Design, split: Split) -> Audit:
+    rows = design.picker.rows
+    return audit(design, ((rows(f.train), rows(f.validation), rows(f.test)) for f in split.folds))
+
+
+def audit(design: Design, folds: Iterable[FoldRows], has_times: bool = True) -> Audit:
+    checks = _Checks(design, has_times)
+    counts: Counter[tuple[Check, str]] = Counter()
+    n_test = 0
+    for train, validation, test in folds:
+        n_test += len(test)
+        for partition, seen in ("train", train), ("validation", validation):
+            for check, shared in checks.run(test, seen).items():
+                counts[check, partition] += int(shared.sum())
+    findings = tuple(
+        Finding(check=check, train=counts[check, "train"], validation=counts[check, "validation"])
+        for check in dict.fromkeys(check for check, _ in counts)
+    )
+    leaks = [finding for finding in findings if finding.leaks]
+    return Audit(
+        n_test=n_test, findings=findings, clean=not leaks, conclusion=_conclude(leaks, n_test)
+    )
+
+
+def _conclude(leaks: list[Finding], n_test: int) -> str:
+    if not leaks:
+        return "Clean: no check links a test trial to training or validation."
+    counts = "; ".join(
+        f"{leak.check} for {leak.train or leak.validation:,} in "
+        + ("training" if leak.train else "validation")
+        for leak in leaks
+    )
+    return f"Leaky: of {n_test:,} test trials, {counts}. Scores on this split are not ranked."
+
+
+class _Checks:
+    def __init__(self, design: Design, has_times: bool) -> None:
+        self.design = design
+        task, trials = design.task, design.trials
+        self.checks_time = has_times and task.gap > 0
+        if task.form.is_text:  # Everyone shares a timeline, and so do the variants of a story.
+            stories = codes([design.story_of(group) for group in trials.groups.names])
+            timeline = stories[trials.groups.codes]
+        else:
+            timeline = codes(trials.subject, trials.group)
+        self.time = timeline * _FAR + trials.position
+
+    def run(self, test: Integers, seen: Integers) -> dict[Check, Mask]:
+        """For each check that applies, which test trials it links to the seen ones."""
+        task, trials = self.design.task, self.design.trials
+        found: dict[Check, Mask] = {}
+        if task.form.is_text:
+            stimuli = trials.stimuli
+            found["same text"] = np.isin(stimuli.codes[test], stimuli.codes[seen])
+            if not task.form.is_continuous:
+                alike = stimuli.among(self.design.lookalikes(trials.stimulus[seen]))
+                found["nearly the same text"] = alike[test] & ~found["same text"]
+        if self.checks_time:
+            distance = self._distance(test, seen)
+            extent = trials.steps[test] if task.form.is_continuous else 1
+            if task.form.is_continuous:
+                found["overlap in time"] = distance < extent
+            found["close in time"] = distance < extent + task.gap
+        found["subject"] = np.isin(trials.subjects.codes[test], trials.subjects.codes[seen])
+        return found
+
+    def _distance(self, test: Integers, seen: Integers) -> Integers:
+        """From each test trial to the nearest seen one, in positions."""
+        times = np.concatenate([[-_FAR], np.unique(self.time[seen]), [2**62]])
+        after = np.searchsorted(times, self.time[test])
+        return np.minimum(times[after] - self.time[test], self.time[test] - times[after - 1])

@@ -1,0 +1,87 @@
+"""Folders of frozen splits: `TASK/NAME.json` files, each listed in `SHA256SUMS`."""
+
+from pathlib import Path
+
+from filelock import FileLock
+
+from bench.errors import BenchError, VerificationError
+from bench.files import file_digest, frozen_splits, write_atomically
+from bench.splitting.design import Design, design_digest
+from bench.splitting.generators import generate
+from bench.splitting.names import check_split_name
+from bench.splitting.split import Split
+from bench.tasks.data import TaskData
+from bench.tasks.task import Task
+
+SUMS = "SHA256SUMS"
+
+
+def published_split(task: Task, name: str) -> Split:
+    check_split_name(task, name)
+    return _read(frozen_splits(), f"{task.name}/{name}.json")
+
+
+def split_for(data: TaskData, name: str | None) -> Split:
+    """A task's split, or its default one. Own and simulated data get theirs on first use."""
+    task, folder = data.task, data.splits_folder
+    name = name or task.default_split
+    if folder == frozen_splits():
+        return published_split(task, name)
+    check_split_name(task, name)
+    relative = f"{task.name}/{name}.json"
+    if not (folder / task.name).exists() or relative not in read_sums(folder):
+        freeze(folder, relative, generate(Design.of(data), name).canonical())
+    split = _read(folder, relative)
+    if data.windows is None and split.made_from != design_digest(data.trials):
+        raise BenchError(
+            f"The trials of {task.name} have changed since its splits were frozen. Undo the "
+            f"change, or delete {folder / task.name} to freeze new splits."
+        )
+    return split
+
+
+def freeze(folder: Path, relative: str, content: bytes) -> None:
+    """Add a file to the list. A listed file is never rewritten."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".lock"):
+        # Deleting a task's whole folder is how a user asks for new splits.
+        sums = {n: sha for n, sha in read_sums(folder).items() if (folder / n).parent.exists()}
+        if relative not in sums:
+            write_atomically(folder / relative, content)
+            sums[relative] = file_digest(folder / relative)
+            write_atomically(folder / SUMS, "".join(f"{sums[n]}  {n}\n" for n in sorted(sums)))
+
+
+def verify_folder(folder: Path) -> int:
+    """Check that the files are exactly the listed ones, and count them."""
+    sums = read_sums(folder)
+    present = {path.relative_to(folder).as_posix() for path in folder.glob("*/*.json")}
+    faults = [
+        fault for name in sorted(present | set(sums)) if (fault := _fault(folder, name, sums))
+    ]
+    if faults or not sums:
+        raise VerificationError("\n".join(faults) or f"{folder} holds no frozen splits.")
+    return len(sums)
+
+
+def read_sums(folder: Path) -> dict[str, str]:
+    path = folder / SUMS
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    return {name: sha for sha, _, name in (line.partition("  ") for line in lines if line)}
+
+
+def _fault(folder: Path, relative: str, sums: dict[str, str]) -> str | None:
+    path = folder / relative
+    if relative not in sums:
+        return f"{path} is not listed in {SUMS}."
+    if not path.is_file():
+        return f"{path} is missing."
+    if (found := file_digest(path)) != sums[relative]:
+        return f"{path} has changed: its SHA-256 is {found[:12]}, not {sums[relative][:12]}."
+    return None
+
+
+def _read(folder: Path, relative: str) -> Split:
+    if fault := _fault(folder, relative, read_sums(folder)):
+        raise BenchError(f"{fault} A frozen split must stay as it is: restore the file.")
+    return Split.from_json(folder / relative)

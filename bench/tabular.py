@@ -1,0 +1,198 @@
+"""Reads the tables that users write: CSV, TSV, JSON lines and Parquet.
+
+Cells stay text, so a class named `NA` and a subject `007` remain what they are.
+"""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from bench.errors import BenchError, some
+from bench.records import read_text
+
+MAX_BYTES = 256 * 2**20
+MAX_ROWS = 1_000_000
+MAX_CELL = 20_000
+"""In characters."""
+_SEPARATORS = "\t,;|"
+_TITLE_LINES = 30
+
+Names = Mapping[str, Sequence[str]]
+"""Each column that is wanted, with the headings that it may have."""
+_Rows = Iterator[tuple[int, Mapping[str, Any]]]
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    columns: dict[str, list[str]]
+    lines: list[int]
+    """Where each row stands in the file, counting from 1."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def fault(self, row: int, column: str, problem: str) -> BenchError:
+        return BenchError(f"{self.path}, row {self.lines[row]}, column {column}: {problem}")
+
+    def filled(self, column: str) -> list[str]:
+        """A column in which no cell may be empty, without surrounding spaces."""
+        cells = [cell.strip() for cell in self.columns[column]]
+        if "" in cells:
+            raise self.fault(cells.index(""), column, "the cell is empty.")
+        return cells
+
+    def integers(self, column: str) -> list[int]:
+        cells = self.filled(column)
+        for row, cell in enumerate(cells):
+            # "12.0" is how spreadsheets and pandas write 12; "1.000" may well be a thousand.
+            if not re.fullmatch(r"[0-9]{1,12}([.,]00?)?", cell):
+                raise self.fault(row, column, f"{cell!r} is not a whole number in plain digits.")
+        return [int(re.split("[.,]", cell)[0]) for cell in cells]
+
+
+def read_table(path: Path, required: Names, optional: Names | None = None) -> Table:
+    if not path.is_file():
+        raise BenchError(f"There is no file {path}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise BenchError(f"{path} is over the limit of {MAX_BYTES // 2**20} MiB for a table.")
+    wanted = {**required, **(optional or {})}
+    columns: dict[str, list[str]] = {}
+    table = Table(path, columns, [])
+    headings: dict[tuple[str, ...], dict[str, str]] = {}
+    for line, row in _rows(path, required):
+        if (keys := tuple(row)) not in headings:
+            headings[keys] = _match(keys, wanted, f"{path}, row {line}")
+        found = headings[keys]
+        if not table.lines:
+            columns.update({name: [] for name in (*required, *found)})
+        table.lines.append(line)
+        if found.keys() != columns.keys():
+            name = min(found.keys() ^ columns.keys())
+            raise table.fault(-1, name, _missing(name, wanted, keys))
+        if len(table) > MAX_ROWS:
+            raise BenchError(f"{path} is over the limit of {MAX_ROWS:,} rows.")
+        for name, heading in found.items():
+            columns[name].append(cell := _as_text(row[heading]))
+            if len(cell) > MAX_CELL:
+                raise table.fault(-1, name, f"it is over the limit of {MAX_CELL:,} characters.")
+    if not table.lines:
+        raise BenchError(f"{path} has no rows.")
+    return table
+
+
+def _rows(path: Path, required: Names) -> _Rows:
+    if path.suffix.lower() == ".parquet":
+        return _parquet_rows(path)
+    text = read_text(path)
+    if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+        return _json_rows(path, text)
+    return _delimited_rows(path, text, required)
+
+
+def _key(heading: str) -> str:
+    return re.sub(r"[\s_-]+", "_", heading.strip().casefold())
+
+
+def _match(headings: Iterable[str], wanted: Names, where: str) -> dict[str, str]:
+    found = {}
+    for name, aliases in wanted.items():
+        matches = [heading for heading in headings if _key(heading) in map(_key, aliases)]
+        if len(matches) > 1:
+            raise BenchError(f"{where}: {some(matches)} could each be the {name}. Keep one.")
+        if matches:
+            found[name] = matches[0]
+    return found
+
+
+def _missing(name: str, wanted: Names, headings: Iterable[str]) -> str:
+    return f"every row needs {' or '.join(wanted[name])}. This one has: {some(headings)}."
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _parquet_rows(path: Path) -> _Rows:
+    import pyarrow.parquet
+
+    try:
+        batches = pyarrow.parquet.ParquetFile(path).iter_batches(4096)
+        yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
+    except (OSError, ValueError) as error:
+        raise BenchError(f"{path} is not a readable Parquet file: {error}") from None
+
+
+def _json_rows(path: Path, text: str) -> _Rows:
+    """Objects one after another, or in one array."""
+    decoder = json.JSONDecoder()
+    blank = re.compile(r"\s*")
+    at, number = 0, 0
+    while (match := blank.match(text, at)) and match.end() < len(text):
+        try:
+            value, at = decoder.raw_decode(text, match.end())
+        except (ValueError, RecursionError) as error:
+            raise BenchError(f"{path} is not valid JSON: {error}.") from None
+        for row in value if isinstance(value, list) else [value]:
+            number += 1
+            if not isinstance(row, dict):
+                raise BenchError(f"{path}, row {number}: expected an object with named fields.")
+            yield number, row
+
+
+def _delimited_rows(path: Path, text: str, required: Names) -> _Rows:
+    lines = io.StringIO(text, newline="").readlines()
+    first, separator, header = _find_header(path, lines, required)
+    body = lines[first + 1 :]
+    reader = csv.reader(
+        body, delimiter=separator, strict=True, **_quoting(body, separator, len(header))
+    )
+    end = first + 1
+    try:
+        for cells in reader:
+            line, end = end + 1, first + 1 + reader.line_num
+            if cells == header or not "".join(cells).strip():
+                continue
+            if "".join(cells[len(header) :]).strip():
+                raise BenchError(
+                    f"{path}, row {line}: {len(cells)} cells under {len(header)} headings. "
+                    f"Put text that holds {separator!r} in double quotes."
+                )
+            yield line, dict(zip(header, cells, strict=False))
+    except csv.Error as error:
+        raise BenchError(f"{path}, row {end + 1}: {error}. Check its double quotes.") from None
+
+
+def _find_header(path: Path, lines: list[str], required: Names) -> tuple[int, str, list[str]]:
+    """The first line, after any title, that names every required column."""
+    for number, line in enumerate(islice(lines, _TITLE_LINES)):
+        for separator in _SEPARATORS:
+            header = next(csv.reader([line[:MAX_CELL]], delimiter=separator, skipinitialspace=True))
+            keys = [_key(heading) for heading in header]
+            if all(set(keys) & set(map(_key, aliases)) for aliases in required.values()):
+                if twice := {key for key in keys if key and keys.count(key) > 1}:
+                    raise BenchError(f"{path}: the column {some(twice)} appears twice. Keep one.")
+                return number, separator, header
+    needed = "; ".join(" or ".join(aliases) for aliases in required.values())
+    start = "".join(lines[:1]).strip()[:100]
+    raise BenchError(f"{path} has no header with these columns: {needed}. It begins {start!r}.")
+
+
+def _quoting(body: list[str], separator: str, width: int) -> dict[str, Any]:
+    """Spreadsheets quote tab-separated cells, but scripts leave a sentence's quotes bare."""
+    if separator != "\t":
+        return {"skipinitialspace": True}
+    rows = [line.rstrip("\r\n").split("\t") for line in body if line.strip()]
+    quoted = re.compile(r'"([^"]|"")*"')
+    bare = all(len(cells) == width for cells in rows) and any(
+        cell.startswith('"') and not quoted.fullmatch(cell) for cells in rows for cell in cells
+    )
+    return {"quoting": csv.QUOTE_NONE} if bare else {}
