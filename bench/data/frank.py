@@ -13,10 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.data.download import Remote, download, kind_of
+from bench.data.index import Index
 from bench.data.segments import is_usable
 from bench.data.source import Part, Recording, Source, StepFormat
-from bench.data.source_files import find_files, nothing_found, parsing, read_table
+from bench.data.source_files import find_files, nothing_found, parsing, read_tsv
 from bench.data.trials import Trial
+from bench.text import stimulus_digest
 
 GROUP = "frank"
 TABLE = Remote(
@@ -65,12 +67,18 @@ def _read(path: Path, text_only: bool) -> Iterator[Recording]:
 def _readings(path: Path) -> dict[str, dict[int, list[_Word]]]:
     """By subject and sentence number. Rows are in the order in which each subject read them."""
     subjects: dict[str, dict[int, list[_Word]]] = defaultdict(lambda: defaultdict(list))
-    for row in read_table(path):
+    for row in read_tsv(path):
         subject, sentence = f"sub-{int(row['subj_nr']):02}", int(row["sent_nr"])
         reading = subjects[subject][sentence]
         reading.append(_Word(int(row["word_pos"]), row["word"], _step(row)))
         if reading[-1].number != len(reading):
             raise ValueError(f"the words of sentence {sentence} of {subject} are out of order")
+    known = Index.of("frank-eeg2text").stretches[0].stimuli
+    for text in {
+        " ".join(w.text for w in words) for s in subjects.values() for words in s.values()
+    }:
+        if stimulus_digest(text) not in known:
+            raise ValueError(f"{text!r} is cut short or is not a sentence of the experiment")
     return subjects
 
 

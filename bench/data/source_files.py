@@ -69,10 +69,13 @@ def read_arrays(path: Path, *names: str) -> list[NDArray[Any]]:
         return [archive[name] for name in names]
 
 
-def read_table(path: Path) -> list[dict[str, str]]:
+def read_tsv(path: Path) -> list[dict[str, str]]:
     """The rows of an unquoted, tab-separated file with a header."""
     with path.open(encoding="utf-8-sig", newline="") as file:
-        header, *rows = filter(None, csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+        rows = list(filter(None, csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)))
+    if not rows:
+        raise ValueError("it is empty")
+    header = rows.pop(0)
     for number, row in enumerate(rows, start=2):
         if len(row) != len(header):
             raise ValueError(f"row {number} has {len(row)} of {len(header)} columns")

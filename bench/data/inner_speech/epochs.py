@@ -99,7 +99,7 @@ def _action_intervals(
         expected = (len(CHANNELS), _EPOCH_SAMPLES, RATE, _EPOCH_START_S)
         if layout != expected:
             raise ValueError(f"its channels, samples, Hz and start are {layout}, not {expected}")
-        cues = events[:, :2] + (0, _FIRST_CLASS_CODE)  # noqa: RUF005
+        cues = events[:, :2] + (0, _FIRST_CLASS_CODE)
         if not np.array_equal(epochs.events[:, [0, 2]], cues):
             raise BenchError(
                 f"{path} and {events_path} disagree on the number, times or classes of their "

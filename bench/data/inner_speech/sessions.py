@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.data.download import Remote, openneuro_file
 from bench.data.safe_pickle import load_pickle
-from bench.data.source_files import read_table
+from bench.data.source_files import read_tsv
 from bench.data.trials import Integers
 
 RELEASE = "2.1.2"
@@ -76,4 +76,4 @@ SESSIONS = [
 
 @cache
 def _listed_files() -> dict[str, dict[str, str]]:
-    return {row["name"]: row for row in read_table(Path(__file__).with_name("files.tsv"))}
+    return {row["name"]: row for row in read_tsv(Path(__file__).with_name("files.tsv"))}

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from bench.data.download import Remote, openneuro_file
-from bench.data.source_files import read_table
+from bench.data.source_files import read_tsv
 
 TR = 1.5
 """Seconds a volume. The headers of the Milky Way synonyms scans say 1.52, but the authors' own
@@ -72,7 +72,7 @@ class Scan:
 @cache
 def scans() -> tuple[Scan, ...]:
     listed = []
-    for row in read_table(Path(__file__).with_name("scans.tsv")):
+    for row in read_tsv(Path(__file__).with_name("scans.tsv")):
         name = row["scan"]
         path = f"{name.partition('_')[0]}/func/{name}_bold.nii.gz"
         file = openneuro_file("ds002345", path, row)

@@ -1,6 +1,7 @@
 """EEG of people reading sentences at their own pace: Hollenstein et al. 2018 and 2020."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from bench.data.source import Source
@@ -17,4 +18,4 @@ def _source(corpora: Sequence[Corpus], level: Level) -> Source:
 
 ZUCO1_WORDS = _source(RELEASE_1, "words")
 ZUCO2_WORDS = _source(RELEASE_2, "words")
-ZUCO1_SENTENCES = _source([SENTIMENT], "sentences")
+ZUCO1_SENTENCES = _source([replace(SENTIMENT, text_subjects=("ZJM",))], "sentences")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.data.index import Index
 from bench.data.source import StepFormat
-from bench.data.source_files import read_table
+from bench.data.source_files import read_tsv
 
 BANDS = ("t1", "t2", "a1", "a2", "b1", "b2", "g1", "g2")
 """The lower and upper halves of theta, alpha, beta and gamma."""
@@ -22,7 +22,7 @@ class Corpus:
     task: str
     """Sentiment reading (SR), normal reading (NR) or task-specific reading (TSR)."""
     text_subjects: tuple[str, ...]
-    """Whose files are downloaded when only the text is wanted."""
+    """Whose files are downloaded for the text alone. No one reader has every sentence usable."""
     osf_folder: str = ""
     """Where to look for the files whose ids are not listed."""
 
@@ -43,15 +43,15 @@ class Corpus:
         return {row["subject"]: row for row in _listed_files() if row["corpus"] == self.name}
 
 
-SENTIMENT = Corpus(1, "SR", ("ZJM",), "q3zws/files/osfstorage/5b4eee366d4eb300106ec69c")
+SENTIMENT = Corpus(1, "SR", ("ZJN", "ZAB"), "q3zws/files/osfstorage/5b4eee366d4eb300106ec69c")
 RELEASE_1 = (
     SENTIMENT,
-    Corpus(1, "NR", ("ZJM",)),
-    Corpus(1, "TSR", ("ZJM",), "q3zws/files/osfstorage/5b4eee966d4eb300106ec71c"),
+    Corpus(1, "NR", ("ZJN", "ZAB")),
+    Corpus(1, "TSR", ("ZJN", "ZAB"), "q3zws/files/osfstorage/5b4eee966d4eb300106ec71c"),
 )
-RELEASE_2 = (Corpus(2, "NR", ("YAG",)), Corpus(2, "TSR", ("YAG",)))
+RELEASE_2 = (Corpus(2, "NR", ("YSL", "YAG")), Corpus(2, "TSR", ("YSL", "YAG")))
 
 
 @cache
 def _listed_files() -> list[dict[str, str]]:
-    return read_table(Path(__file__).with_name("files.tsv"))
+    return read_tsv(Path(__file__).with_name("files.tsv"))

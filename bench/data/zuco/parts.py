@@ -62,8 +62,10 @@ def _read(
             (subject,) = subjects
             rows = {subject: results_rows(path, level)}
             kind = kind_of(path, corpus.files()[subject]["sha256"])
+        elif path.suffix == ".npz":
+            rows = export_rows(path)
         else:
-            rows = export_rows(path) if path.suffix == ".npz" else pickle_rows(path, level)
+            rows = pickle_rows(path, level, corpus.release)
         recordings = [recording_of(rows[s], corpus, s, kind) for s in subjects if s in rows]
     # Which readings are usable depends on the signal, so it is read even for the text alone.
     return (replace(found, steps=None) if text_only else found for found in recordings)

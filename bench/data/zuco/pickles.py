@@ -8,15 +8,15 @@ from bench.data.zuco.corpora import BANDS
 from bench.data.zuco.readings import FIELD_PREFIX, Level, Row, step_of
 
 
-def pickle_rows(path: Path, level: Level) -> dict[str, list[Row]]:
+def pickle_rows(path: Path, level: Level, release: int) -> dict[str, list[Row]]:
     """By subject."""
     return {
-        subject: [Row("") if entry is None else _row(entry, level) for entry in entries]
+        subject: [Row("") if entry is None else _row(entry, level, release) for entry in entries]
         for subject, entries in load_pickle(path).items()
     }
 
 
-def _row(entry: dict[str, Any], level: Level) -> Row:
+def _row(entry: dict[str, Any], level: Level, release: int) -> Row:
     fields = [FIELD_PREFIX[level] + band for band in BANDS]
     content = entry["content"]
     if level == "sentences":
@@ -36,8 +36,7 @@ def _row(entry: dict[str, Any], level: Level) -> Row:
     # Their 2.0 script leaves out tokens such as "-" but goes on counting features from the start
     # of the sentence. So the n-th listed word holds the EEG of the n-th token that was shown.
     shown = content.split()
-    is_thinned = listed == [token for token in shown if _is_listed(token)]
-    words = shown if is_thinned else listed
+    words = shown if release == 2 and len(listed) == sum(map(_is_listed, shown)) else listed
     return Row(content, [steps.get(at) for at in range(len(words))], words)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bench.data.segments import is_usable, segments
 from bench.data.source import Kind, Recording
 from bench.data.trials import Trial
-from bench.data.zuco.corpora import CHANNELS, Corpus
+from bench.data.zuco.corpora import BANDS, CHANNELS, Corpus
 from bench.text import stimulus_digest
 
 Level = Literal["words", "sentences"]
@@ -38,8 +38,6 @@ def step_of(bands: Iterable[Any]) -> Step | None:
     for band in bands:
         vectors.append(np.asarray(band).ravel())
         if vectors[-1].size != len(CHANNELS):
-            if vectors[-1].size > 1:
-                raise ValueError(f"a band has {vectors[-1].size} channels, not {len(CHANNELS)}")
             return None
     with np.errstate(over="ignore", invalid="ignore"):
         step = np.concatenate(vectors, dtype=np.float32)
@@ -55,6 +53,8 @@ def recording_of(rows: Sequence[Row], corpus: Corpus, subject: str, kind: Kind) 
     known = {at: row for at, row in recorded.items() if row is not None}
     if 2 * len(known) < len(recorded):
         raise ValueError(f"most of its sentences are not those of {corpus.name}")
+    if recorded and all(step is None for row in rows for step in row.steps):
+        raise ValueError(f"nothing in it has {len(BANDS)} bands of {len(CHANNELS)} channels")
     slots = _slots({at: slots_of[stimulus_digest(row.content)] for at, row in known.items()})
     dropped = Counter(
         {
