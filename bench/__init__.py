@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bench.api import check_model as check_model
     from bench.api import compare as compare
     from bench.api import export as export
     from bench.api import load as load
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from bench.api import run as run
     from bench.api import score as score
     from bench.api import score_export as score_export
+    from bench.api import table as table
+    from bench.api import tsne as tsne
     from bench.contract import Context as Context
     from bench.contract import Examples as Examples
     from bench.contract import Signals as Signals
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from bench.progress import track as track
     from bench.results.result import Result as Result
     from bench.results.run_folder import Run as Run
+    from bench.running.sweeps.sweep import Sweep as Sweep
     from bench.scoring.bare import score_texts as score_texts
     from bench.tasks.from_python import task_from_arrays as task_from_arrays
     from bench.tasks.from_python import task_from_epochs as task_from_epochs
@@ -32,7 +36,9 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `bench --help` pays for none of them.
 _NAMES = {
-    "bench.api": "compare export load prepare prepare_model run score score_export",
+    "bench.api": (
+        "check_model compare export load prepare prepare_model run score score_export table tsne"
+    ),
     "bench.contract": "Context Examples Signals",
     "bench.errors": "BenchError unknown",
     "bench.files": "atomic_path",
@@ -40,6 +46,7 @@ _NAMES = {
     "bench.progress": "track",
     "bench.results.result": "Result",
     "bench.results.run_folder": "Run",
+    "bench.running.sweeps.sweep": "Sweep",
     "bench.scoring.bare": "score_texts",
     "bench.tasks.from_python": "task_from_arrays task_from_epochs task_from_rows",
     "bench.text": "words",

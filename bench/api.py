@@ -8,9 +8,10 @@ from typing import Any, Literal, TypedDict, Unpack
 from bench.contract import Examples
 from bench.errors import BenchError
 from bench.results.request import Leak, Preset, Request
-from bench.results.run_folder import Run, check_destination
+from bench.results.run_folder import Run, check_destination, runs_in
+from bench.results.tables import ResultsTable, tabulate
 from bench.results.tracking import mirror
-from bench.running import exchange
+from bench.running import exchange, model_check
 from bench.running.configured import Configured
 from bench.running.models import find_model
 from bench.running.plan import Plan
@@ -125,12 +126,41 @@ def score(
 
 def compare(first: RunLike, second: RunLike) -> verdict.Comparison:
     """The first run minus the second, paired over cells."""
-    one, other = (run.result for run in open_runs([first, second]))
-    return verdict.compare(one, other)
+    return verdict.compare(_opened(first).result, _opened(second).result)
 
 
-def open_runs(runs: Iterable[RunLike]) -> list[Run]:
-    return [run if isinstance(run, Run) else Run.open(run) for run in runs]
+def table(
+    runs: Iterable[RunLike],
+    by: str | None = None,
+    metric: str | None = None,
+    plot: str | Path | None = None,
+) -> ResultsTable:
+    """A row per run, or columns `by` subject or setting. A folder stands for the runs in it."""
+    found = ([run] if isinstance(run, Run) else runs_in(Path(run)) for run in runs)
+    arranged = tabulate([run.result for several in found for run in several], by, metric)
+    if plot:
+        from bench.results.plots import plot_table
+
+        plot_table(arranged, Path(plot))
+    return arranged
+
+
+def tsne(run: RunLike, out: str | Path) -> None:
+    """Draw how a run's fitted encoder arranges the validation steps."""
+    from bench.running.embedding import plot_embedding
+
+    plot_embedding(_opened(run).result, Path(out))
+
+
+def check_model(
+    model: str | type, task: str | Path | None = None, settings: Mapping[str, Any] | None = None
+) -> list[model_check.CheckResult]:
+    """Check a model against the contract. A result with a `problem` is a failed check."""
+    return model_check.check_model(find_model(model), str(task) if task else None, settings or {})
+
+
+def _opened(run: RunLike) -> Run:
+    return run if isinstance(run, Run) else Run.open(run)
 
 
 def _request(task: str | Path, model: str, options: Mapping[str, Any]) -> Request:

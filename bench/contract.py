@@ -143,3 +143,11 @@ class Oracle(Protocol):
     def predict_oracle(
         self, step_texts: Sequence[Sequence[str]], prompts: Sequence[str] | None
     ) -> list[str]: ...
+
+
+@runtime_checkable
+class Embedder(Protocol):
+    """Has an encoder for `bench tsne` to show."""
+
+    def embed(self, signals: Signals) -> list[Steps]:
+        """For each trial, steps x width."""

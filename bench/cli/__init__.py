@@ -8,7 +8,19 @@ import sys
 import typer
 
 from bench import __version__
-from bench.cli import compare, export, listing, prepare, run, score, splits
+from bench.cli import (
+    check_model,
+    compare,
+    export,
+    listing,
+    prepare,
+    run,
+    score,
+    splits,
+    sweep,
+    table,
+    tsne,
+)
 from bench.errors import BenchError, VerificationError
 
 app = typer.Typer(
@@ -25,6 +37,10 @@ app.command("list")(listing.list_names)
 app.command()(score.score)
 app.command()(export.export)
 app.command()(compare.compare)
+app.command()(table.table)
+app.command()(tsne.tsne)
+app.command()(check_model.check_model)
+app.command()(sweep.sweep)
 app.add_typer(splits.app, name="splits")
 
 

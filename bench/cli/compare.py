@@ -18,8 +18,9 @@ def compare(
     from bench import api
     from bench.cli.terminal import say
     from bench.results.display import headline, with_interval
+    from bench.results.run_folder import Run
 
-    runs = api.open_runs([first, second])
+    runs = Run.open(first), Run.open(second)
     difference = api.compare(*runs)
     if as_json:
         typer.echo(difference.model_dump_json(indent=2))

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 RESULT = "result.json"
 PREDICTIONS = "predictions.jsonl"
 CURVES = "curves.json"
+RUN_LIST = "runs.txt"
+"""In a sweep's folder, the runs of its current cells, in order."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,6 +74,14 @@ class Run:
             write_atomically(path, predictions)
         write_atomically(self.folder / RESULT, self.result.to_json())
         return self
+
+
+def runs_in(path: Path) -> list[Run]:
+    """The run at a path, or those in the folders just below it."""
+    if (path / RUN_LIST).is_file():
+        return [Run.open(path / name) for name in (path / RUN_LIST).read_text("utf-8").split()]
+    below = [] if (path / RESULT).exists() else sorted(path.glob(f"*/{RESULT}"))
+    return [Run.open(found) for found in below or [path]]
 
 
 def check_destination(folder: Path) -> None:

@@ -19,8 +19,9 @@ from bench.results.predictions import match_ids
 from bench.results.result import Provenance
 from bench.results.run_folder import Run
 from bench.running.blinding import Blinded
-from bench.running.fold_job import FoldOutcome, check_classes
+from bench.running.fold_job import FoldOutcome
 from bench.running.noise import covering_slices
+from bench.running.outputs import check_classes
 from bench.running.plan import FoldData, Plan
 from bench.running.run import record_run, run_folder
 from bench.tabular import read_table

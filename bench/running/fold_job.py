@@ -13,7 +13,6 @@ from pydantic import Field
 
 from bench.contract import Model, Persistent, Scorer
 from bench.data.trials import Trial
-from bench.errors import BenchError, some
 from bench.files import PACKAGE, code_digest, digest, write_atomically
 from bench.progress import progress
 from bench.records import Record
@@ -23,7 +22,7 @@ from bench.running.feed import Probe
 from bench.running.fitting import LOG, Fit
 from bench.running.identification import candidate_texts, share_won
 from bench.running.journal import Journal, read_journals
-from bench.running.outputs import checked_scores, checked_texts
+from bench.running.outputs import check_classes, checked_scores, checked_texts
 from bench.running.settings import as_json
 from bench.scoring.text_metrics import subword_statistics
 
@@ -175,15 +174,6 @@ class FoldJob:
     @property
     def _n_features(self) -> int:
         return math.prod(self.fit.plan.data.store.manifest.steps.step_shape)
-
-
-def check_classes(answers: Sequence[str], classes: set[str], source: object) -> None:
-    """An empty answer abstains. Any other stranger, such as a class's number, is a mistake."""
-    if strangers := sorted(set(answers) - classes - {""}):
-        raise BenchError(
-            f"{source} answered {some(map(repr, strangers), 3)}, but the classes are "
-            f"{some(sorted(classes))}."
-        )
 
 
 def _opening(step_texts: Sequence[str]) -> str:

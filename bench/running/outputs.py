@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.errors import BenchError
+from bench.errors import BenchError, some
 from bench.tabular import MAX_CELL
 
 
@@ -34,6 +34,15 @@ def checked_scores(
             raise BenchError(f"{caller} must return one number per candidate, and no NaN.")
         rows.append([float(score) for score in scores])
     return rows
+
+
+def check_classes(answers: Sequence[str], classes: set[str], source: object) -> None:
+    """An empty answer abstains. Any other stranger, such as a class's number, is a mistake."""
+    if strangers := sorted(set(answers) - classes - {""}):
+        raise BenchError(
+            f"{source} answered {some(map(repr, strangers), 3)}, but the classes are "
+            f"{some(sorted(classes))}."
+        )
 
 
 def _checked_list(returned: Any, count: int, caller: str) -> list[Any]:

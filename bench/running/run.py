@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import __version__
+from bench.contract import Context
 from bench.files import PACKAGE, code_digest, digest, home, write_atomically
 from bench.progress import track
 from bench.results.predictions import score_predictions
@@ -68,13 +69,13 @@ def execute(request: Request, source: ModelSource) -> Run:
     )
 
 
-def configure(plan: Plan, source: ModelSource) -> Configured:
+def configure(plan: Plan, source: ModelSource, fetch: bool = True) -> Configured:
     """Everything that can be refused is refused here, before any training."""
     model = Configured.of(source, plan.request.chosen_preset, plan.request.settings)
     model.check_serves(plan.data.task, plan.request.leak)
     for number in plan.fold_numbers:
         plan.fold(number)
-    _ = model.weights
+    _ = model.weights if fetch else model.build(Context())
     return model
 
 

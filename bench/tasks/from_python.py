@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,13 +13,20 @@ from bench.files import atomic_path
 from bench.tasks.own import TaskFile, open_own_task
 
 
+class Description(TypedDict):
+    """The fields of `task.toml` that describe the data."""
+
+    target: Literal["text", "class"]
+    sampling_rate: NotRequired[float]
+    channels: NotRequired[Sequence[str]]
+    step_shape: NotRequired[Sequence[int]]
+    simulated: NotRequired[bool]
+
+
 def task_from_rows(
     folder: str | Path,
     rows: Iterable[Mapping[str, Any]],
-    *,
-    target: Literal["text", "class"],
-    sampling_rate: float | None = None,
-    channels: Sequence[str] | None = None,
+    **description: Unpack[Description],
 ) -> Path:
     """Write a task into a new folder, which names it, and return its `task.toml`.
 
@@ -31,10 +38,8 @@ def task_from_rows(
     folder = Path(folder)
     if folder.exists() and any(folder.iterdir()):
         raise BenchError(f"{folder} is not empty. Use its task.toml, or choose a new folder.")
-    values = {"name": folder.resolve().name, "target": target, "trials": "trials.parquet"}
-    described = TaskFile.checked(
-        values | {"sampling_rate": sampling_rate, "channels": channels}, "the new task"
-    )
+    values = {"name": folder.resolve().name, "trials": "trials.parquet", **description}
+    described = TaskFile.checked(values, "The new task")
     with atomic_path(folder.resolve()) as scratch:
         (scratch / "signals").mkdir(parents=True)
         table = [_save_row(scratch, number, row) for number, row in enumerate(rows)]
@@ -52,9 +57,7 @@ def task_from_arrays(
     targets: Sequence[object],
     subjects: Sequence[object],
     groups: Sequence[object] | None = None,
-    *,
-    target: Literal["text", "class"],
-    sampling_rate: float | None = None,
+    **description: Unpack[Description],
 ) -> Path:
     """As `task_from_rows`, from one entry per trial in the order of recording."""
     columns = {"signal": signals, "target": targets, "subject": subjects}
@@ -64,7 +67,7 @@ def task_from_arrays(
         counts = ", ".join(f"{len(column)} {name}s" for name, column in columns.items())
         raise BenchError(f"Each trial needs one of each, but there are {counts}.")
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-    return task_from_rows(folder, rows, target=target, sampling_rate=sampling_rate)
+    return task_from_rows(folder, rows, **description)
 
 
 def task_from_epochs(

@@ -1,6 +1,7 @@
 """Reads a user's own recordings, described by a `task.toml` and a table of trials."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -10,9 +11,9 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, field_validator
+from pydantic import Field, PositiveInt, field_validator
 
-from bench.data.source import Part, Recording, StepFormat
+from bench.data.source import Kind, Part, Recording, StepFormat
 from bench.data.store_writer import write_store
 from bench.data.trials import Trial, Trials, grouped
 from bench.errors import BenchError
@@ -38,6 +39,8 @@ class TaskFile(Record):
     trials: str
     sampling_rate: float | None = Field(default=None, gt=0)
     channels: tuple[str, ...] | None = None
+    step_shape: tuple[PositiveInt, ...] | None = None
+    simulated: bool = False
 
     @field_validator("name")
     @classmethod
@@ -65,20 +68,12 @@ def open_own_task(path: Path) -> TaskData:
     if form is Form.SENTENCE:
         trials = [trial._replace(step_texts=()) for trial in trials]
 
-    width = shapes[files[0]][1]
-    if described.channels and len(described.channels) != width:
-        raise BenchError(f"{path}: {len(described.channels)} channels for {width} features.")
+    read = partial(_read, table, rows_of, trials, "simulated" if described.simulated else "own")
     store = write_store(
         home() / "stores" / f"own-{digest(str(path.resolve()))[:12]}",
         form,
-        StepFormat((width,), described.sampling_rate, described.channels),
-        [
-            Part(
-                str(table.path),
-                [path, table.path, *rows_of],
-                partial(_read, table, rows_of, trials),
-            )
-        ],
+        _step_format(path, described, shapes[files[0]][1]),
+        [Part(str(table.path), [path, table.path, *rows_of], read)],
     )
     task = Task(
         name=described.name,
@@ -90,6 +85,15 @@ def open_own_task(path: Path) -> TaskData:
         shared_order=form.is_text and _has_one_order(store.trials),
     )
     return TaskData(task, store, path.parent.resolve() / "splits")
+
+
+def _step_format(path: Path, described: TaskFile, width: int) -> StepFormat:
+    shape = described.step_shape or (width,)
+    if math.prod(shape) != width:
+        raise BenchError(f"{path}: step_shape {list(shape)} does not make {width} features.")
+    if described.channels and len(described.channels) != shape[-1]:
+        raise BenchError(f"{path}: {len(described.channels)} channels, but {shape[-1]} are due.")
+    return StepFormat(shape, described.sampling_rate, described.channels)
 
 
 def _beside(task_file: Path, name: str) -> Path:
@@ -119,7 +123,9 @@ def _shapes(table: Table, rows_of: dict[Path, list[int]]) -> dict[Path, tuple[in
     return shapes
 
 
-def _read(table: Table, rows_of: dict[Path, list[int]], trials: list[Trial]) -> Iterator[Recording]:
+def _read(
+    table: Table, rows_of: dict[Path, list[int]], trials: list[Trial], kind: Kind
+) -> Iterator[Recording]:
     """Only the steps that trials use are checked and kept; a NaN between trials is harmless."""
     for file, rows in rows_of.items():
         array = _load(table, rows[0], file)
@@ -130,7 +136,7 @@ def _read(table: Table, rows_of: dict[Path, list[int]], trials: list[Trial]) -> 
             if not np.isfinite(steps[span]).all():
                 step = span.start + np.argwhere(~np.isfinite(steps[span]))[0, 0]
                 raise table.fault(row, "signal", f"{file} has a NaN or infinity at step {step}.")
-        yield Recording(steps, [trials[row] for row in rows], "own")
+        yield Recording(steps, [trials[row] for row in rows], kind)
 
 
 def _trials(table: Table, file_lengths: list[int], is_text: bool) -> list[Trial]:

@@ -1,0 +1,22 @@
+"""`bench table`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+
+def table(
+    runs: Annotated[list[Path], Argument(help="Run folders, or folders of them.")],
+    style: Annotated[Literal["md", "csv", "latex"], Option("--format")] = "md",
+    by: Annotated[str | None, Option(help="Columns: subject, or a setting or option.")] = None,
+    metric: Annotated[
+        str | None, Option(help="With --by, what cells hold: gain (default), score or a metric.")
+    ] = None,
+    plot: Annotated[Path | None, Option(help="Also draw it, as PNG, SVG or PDF.")] = None,
+) -> None:
+    """Tabulate runs as Markdown, CSV or LaTeX."""
+    from bench import api
+
+    sys.stdout.write(api.table(runs, by, metric, plot).format(style))

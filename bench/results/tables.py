@@ -1,0 +1,146 @@
+"""Arranges results into a table: one row per run, or spread out by subject or by a setting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bench.errors import BenchError, unknown
+from bench.results.display import METRIC_NAMES
+from bench.results.result import Result
+from bench.results.table_formats import Format, Value, format_table
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_ALWAYS_SHOWN = ("model", "data")
+_USUAL_METRICS = ("rouge1_f", "bleu1", "bleu4", "identification", "accuracy", "balanced_accuracy")
+
+
+@dataclass(frozen=True, repr=False)
+class ResultsTable:
+    headings: list[str]
+    rows: list[list[Value]]
+    n_labels: int
+    """The first columns, which say what each row is."""
+    by: str | None = None
+    measure: str = "Gain"
+
+    def format(self, style: Format = "md") -> str:
+        return format_table(self.headings, self.rows, style)
+
+    def to_frame(self) -> "DataFrame":
+        from pandas import DataFrame
+
+        return DataFrame(self.rows, columns=self.headings)
+
+    def __repr__(self) -> str:
+        return self.format()
+
+    def _repr_html_(self) -> str:
+        return self.to_frame().to_html(index=False, float_format="{:.2f}".format, na_rep="")
+
+
+def tabulate(results: Sequence[Result], by: str | None, metric: str | None) -> ResultsTable:
+    """With `by`, the cells hold `metric`: by default the gain. `score` is the primary score."""
+    if not results:
+        raise BenchError("There are no runs to tabulate.")
+    facts = [_facts(result) for result in results]
+    known = {name for result in results for name in result.metrics}
+    if metric and metric not in (valid := {"gain", "score", *known}):
+        raise unknown("metric", metric, valid)
+    if by == "subject":
+        return _by_subject(results, facts, metric or "gain")
+    if by:
+        return _by_setting(results, facts, by, metric or "gain")
+
+    labels = _distinguishing(results, facts)
+    shown = [name for name in dict.fromkeys([*_USUAL_METRICS, metric]) if name in known]
+    rows: list[list[Value]] = [
+        [
+            *(own.get(label, "") for label in labels),
+            *(_measured(result, name) for name in shown),
+            *(result.gain.value, result.gain.low, result.gain.high, result.verdict),
+        ]
+        for result, own in zip(results, facts, strict=True)
+    ]
+    measures = [*(METRIC_NAMES[name] for name in shown), "Gain", "95% low", "95% high", "Verdict"]
+    return ResultsTable([*labels, *measures], rows, len(labels))
+
+
+def _facts(result: Result) -> dict[str, str]:
+    request = result.request
+    options = request.model_dump(include={"leak", "fold", "on", "limit", "train_on", "demo_signal"})
+    values = {
+        "task": result.task,
+        "split": result.split.name,
+        "model": result.model,
+        "data": result.data.kind + " subset" * bool(result.data.missing),
+        "preset": request.chosen_preset,
+        **options,
+        "seeds": result.seeds,
+        **request.task_settings,
+    }
+    settings = {f"set.{k}" if k in values else k: v for k, v in result.settings.items()}
+    return {name: _label(value) for name, value in (values | settings).items()}
+
+
+def _label(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_label, value))
+    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _distinguishing(results: Sequence[Result], facts: list[dict[str, str]]) -> list[str]:
+    """What varies between the runs, less the settings that merely follow from model or preset."""
+    given = {name for result in results for name in result.request.settings}
+    implied = {name for result in results for name in result.settings} - given
+    names = dict.fromkeys(name for own in facts for name in own if name not in implied)
+    return [n for n in names if n in _ALWAYS_SHOWN or len({own.get(n) for own in facts}) > 1]
+
+
+def _measured(result: Result, metric: str) -> float | None:
+    estimate = {"gain": result.gain, "score": result.score, **result.metrics}.get(metric)
+    return estimate.value if estimate else None
+
+
+def _measure_name(results: Sequence[Result], metric: str) -> str:
+    return METRIC_NAMES.get(results[0].primary if metric == "score" else metric, "Gain")
+
+
+def _by_subject(
+    results: Sequence[Result], facts: list[dict[str, str]], metric: str
+) -> ResultsTable:
+    if metric not in ("gain", "score", results[0].primary):
+        raise BenchError(
+            "Subjects have only the primary score and its gain: --metric score or gain."
+        )
+    labels = _distinguishing(results, facts)
+    subjects = sorted({name for result in results for name in result.subjects})
+    part = "gain" if metric == "gain" else "score"
+    rows: list[list[Value]] = [
+        [
+            *(own.get(label, "") for label in labels),
+            *(getattr(result.subjects.get(name), part, None) for name in subjects),
+        ]
+        for result, own in zip(results, facts, strict=True)
+    ]
+    measure = _measure_name(results, metric)
+    return ResultsTable([*labels, *subjects], rows, len(labels), "subject", measure)
+
+
+def _by_setting(
+    results: Sequence[Result], facts: list[dict[str, str]], by: str, metric: str
+) -> ResultsTable:
+    if by not in (valid := {"subject", *(name for own in facts for name in own)}):
+        raise unknown("--by", by, valid)
+    labels = [name for name in _distinguishing(results, facts) if name != by]
+    grid: dict[tuple[str, ...], dict[str, float | None]] = {}
+    for result, own in zip(results, facts, strict=True):
+        row = grid.setdefault(tuple(own.get(label, "") for label in labels), {})
+        if own.get(by, "") in row:
+            raise BenchError(f"Two runs of {result.model} have the same options. Leave one out.")
+        row[own.get(by, "")] = _measured(result, metric)
+    values = list(dict.fromkeys(own.get(by, "") for own in facts))
+    rows: list[list[Value]] = [[*key, *map(row.get, values)] for key, row in grid.items()]
+    headings = [*labels, *(f"{by}={value or 'none'}" for value in values)]
+    return ResultsTable(headings, rows, len(labels), by, _measure_name(results, metric))

@@ -1,0 +1,35 @@
+"""Runs cells in worker processes on this machine."""
+
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+
+from joblib import cpu_count
+from joblib.externals.loky import ProcessPoolExecutor
+
+from bench.progress import progress
+from bench.running.sweeps.cells import SweepCell
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def run_locally(cells: Sequence[SweepCell], jobs: int) -> None:
+    """Each worker is a pool of its own, so a crash takes no other cell with it."""
+    threads = dict.fromkeys(_THREAD_LIMITS, str(max(1, cpu_count() // jobs))) if jobs > 1 else {}
+    waiting = list(reversed(cells))
+    idle: list[ProcessPoolExecutor] = []
+    busy: dict[Future[None], ProcessPoolExecutor] = {}
+    try:
+        with progress("Sweep", len(cells)) as advance:
+            while waiting or busy:
+                while waiting and len(busy) < jobs:
+                    worker = idle.pop() if idle else ProcessPoolExecutor(1, env=threads)
+                    busy[worker.submit(waiting.pop())] = worker
+                for future in wait(busy, return_when=FIRST_COMPLETED).done:
+                    worker = busy.pop(future)
+                    if not isinstance(future.exception(), BrokenExecutor):
+                        future.result()
+                        idle.append(worker)
+                    advance(1)
+    finally:
+        for worker in (*idle, *busy.values()):
+            worker.shutdown(kill_workers=True)
