@@ -50,8 +50,14 @@ def write_bert(folder):
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *".,'", *WORDS[2:], "the"]
     pieces += [mark + letter for mark in ("", "##") for letter in string.ascii_lowercase]
     tokenizer = BertTokenizer(vocab={piece: at for at, piece in enumerate(pieces)})
-    config = BertConfig(vocab_size=len(pieces), intermediate_size=48, **SIZES)
-    return _write(folder, lambda: BertModel(config), tokenizer)
+    sizes = SIZES | {"initializer_range": 0.1, "intermediate_size": 48}
+
+    def build():
+        network = BertModel(BertConfig(vocab_size=len(pieces), **sizes))
+        network.embeddings.word_embeddings.weight.normal_()  # Else all words come out alike.
+        return network
+
+    return _write(folder, build, tokenizer)
 
 
 def _write(folder, build, tokenizer):
