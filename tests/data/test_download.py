@@ -1,0 +1,224 @@
+import hashlib
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
+
+from bench.data import download as downloads
+from bench.data import frank, inner_speech, narratives
+from bench.data.download import Remote, download, kind_of
+from bench.data.source_files import read_tsv
+from bench.data.zuco import ZUCO1_SENTENCES
+from bench.data.zuco.osf import download_corpora
+from bench.data.zuco.parts import corpus_parts
+from bench.errors import BenchError
+from bench.progress import displayed_by
+from tests.data.loopback import Answer, json_answer, serving
+from tests.data.reading import read_all
+from tests.data.zuco_files import made_up, simulated_readings, write_results
+
+BODY = bytes(range(256)) * 4000
+FILE = Remote("a/b.bin", "https://example.invalid/b", len(BODY), hashlib.md5(BODY).hexdigest())
+CORPUS = made_up("zuco1_SR", ["A heron stood in the reeds."])
+LISTING = "https://api.osf.io/v2/nodes/q3zws/files/osfstorage/5b4eee366d4eb300106ec69c/"
+
+
+@pytest.fixture(autouse=True)
+def server(monkeypatch):
+    monkeypatch.setattr(downloads, "PAUSES_S", (0, 0))
+    with serving(monkeypatch) as running:
+        yield running
+
+
+def files_in(folder):
+    return sorted(path.name for path in folder.rglob("*") if path.is_file())
+
+
+def display(bars, interrupt_after=None):
+    @contextmanager
+    def bar(description, total):
+        def advance(count):
+            bars[-1][2] += count
+            if interrupt_after and bars[-1][2] > interrupt_after:
+                raise KeyboardInterrupt
+
+        bars.append([description, total, 0])
+        yield advance
+
+    return displayed_by(bar)
+
+
+def test_passing_faults_are_retried_and_the_bar_counts_each_byte_once(tmp_path, server):
+    other = Remote("c.bin", "https://example.invalid/c")
+    cut_short = Answer(BODY[:600_000], length=len(BODY))
+    server.answers[FILE.url] = [Answer(status=503), cut_short, Answer(BODY)]
+    server.answers[other.url] = [Answer(status=302, location=FILE.url)]
+    with display(bars := []):
+        download([FILE, other], tmp_path)
+
+    assert (tmp_path / "a/b.bin").read_bytes() == (tmp_path / "c.bin").read_bytes() == BODY
+    assert bars == [["Downloading 2 files (2.0 MB)", 2_048_000, 2_048_000]]
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause", "requests"),
+    [
+        (Answer(BODY[:500], length=len(BODY)), "cut short", 3),
+        (Answer(BODY[:500], length=None), "cut short at 500 of 1,024,000 bytes", 3),
+        (Answer(BODY * 2), "more than the file's 1,024,000 bytes", 3),
+        (Answer(BODY[::-1]), "published checksum", 3),
+        (Answer(b"\n<!DOCTYPE html><p>Sign in"), "web page", 3),
+        (Answer(status=429), "429 Too Many Requests", 3),
+        (Answer(status=403), "403 Forbidden", 1),
+    ],
+)
+def test_a_fault_is_named_and_leaves_no_file(tmp_path, server, answer, cause, requests):
+    server.answers[FILE.url] = [answer]
+    with pytest.raises(BenchError, match=f"{FILE.url}: .*{cause}"):
+        download([FILE], tmp_path)
+    assert (len(server.asked), files_in(tmp_path)) == (requests, [])
+
+
+def test_a_refused_connection_is_named(tmp_path, server):
+    server.shutdown()
+    server.server_close()
+    with pytest.raises(BenchError, match=r"connection failed \(.*refused"):
+        download([FILE], tmp_path)
+
+
+def test_finished_files_are_kept_after_an_interruption(tmp_path, server):
+    second = replace(FILE, name="second.bin", url=f"{FILE.url}2")
+    server.answers |= {FILE.url: [Answer(BODY)], second.url: [Answer(BODY)]}
+    with display([], interrupt_after=len(BODY)), pytest.raises(KeyboardInterrupt):
+        download([FILE, second], tmp_path)
+    assert files_in(tmp_path) == ["b.bin"]
+
+    with display(bars := []):
+        download([FILE, second], tmp_path)
+    assert server.asked == [FILE.url, second.url, second.url]
+    assert bars[0][0] == "Downloading second.bin (1.0 MB)"
+
+
+def test_a_download_too_large_for_the_disk_does_not_start(tmp_path, server):
+    with pytest.raises(BenchError, match=r"needs 1,000,000,000\.0 GB"):
+        download([replace(FILE, size=10**18)], tmp_path)
+    assert server.asked == []
+
+
+def test_without_a_checksum_only_the_file_as_downloaded_is_official(tmp_path, server):
+    server.answers[FILE.url] = [Answer(BODY, length=None)]
+    download([Remote("b", FILE.url)], tmp_path)
+    assert kind_of(tmp_path / "b", "") == "official"
+    (tmp_path / "b").write_bytes(b"edited")
+    assert kind_of(tmp_path / "b", "") == "export"
+
+
+def serve_osf(server, content):
+    """Twelve files, listed ten to a page. The two without a known id are on different pages."""
+    entries = []
+    for subject, row in sorted(CORPUS.files().items(), key=lambda item: item[0] == "ZKH"):
+        url = f"https://osf.io/download/{row['osf_id'] or subject}/"
+        server.answers[url] = [Answer(content)]
+        about = {"name": CORPUS.file_name(subject), "kind": "file", "size": len(content)}
+        entries.append({"attributes": about, "links": {"download": url}})
+    folder = {"attributes": {"name": "old", "kind": "folder", "size": None}, "links": {}}
+    second = f"{LISTING}?page=2"
+    server.answers[LISTING] = [json_answer({"data": entries[:10], "links": {"next": second}})]
+    server.answers[second] = [
+        json_answer({"data": [*entries[10:], folder], "links": {"next": None}})
+    ]
+
+
+def results_file(folder, version="5"):
+    readings = simulated_readings(CORPUS.sentences, "ZAB")
+    return write_results(folder / "served", CORPUS, "ZAB", readings, version).read_bytes()
+
+
+def test_zuco_follows_the_listings_pages_and_a_mismatch_only_lowers_the_kind(tmp_path, server):
+    serve_osf(server, results_file(tmp_path))
+    download_corpora([CORPUS], tmp_path / "zuco", text_only=False)
+
+    kinds = {
+        trial.subject: recording.kind
+        for part in corpus_parts([CORPUS], "words", tmp_path / "zuco", False)
+        for recording in part.read()
+        for trial in recording.trials
+    }
+    assert len(kinds) == 12
+    assert [subject for subject, kind in kinds.items() if kind == "official"] == ["ZDN", "ZKH"]
+    server.asked.clear()
+    download_corpora([CORPUS], tmp_path / "zuco", text_only=False)
+    assert server.asked == []
+
+
+def test_zucos_text_takes_only_some_files(tmp_path, server):
+    serve_osf(server, results_file(tmp_path))
+    ZUCO1_SENTENCES.download(tmp_path / "zuco", True)
+    assert [path.name for path in (tmp_path / "zuco").glob("*.mat")] == ["resultsZJM_SR.mat"]
+
+
+@pytest.mark.parametrize("version", ["5", "7.3"])
+def test_a_zuco_file_that_ends_early_is_not_kept_though_no_size_is_known(tmp_path, server, version):
+    url = f"https://osf.io/download/{CORPUS.files()['ZJM']['osf_id']}/"
+    server.answers[url] = [Answer(results_file(tmp_path, version)[:-50], length=None)]
+    with pytest.raises(BenchError, match=r"damaged .*(cut short|truncated)"):
+        ZUCO1_SENTENCES.download(tmp_path / "zuco", True)
+    assert files_in(tmp_path / "zuco") == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (Answer(b"<html>"), "not JSON"),
+        (json_answer({"errors": []}), "not a list of files"),
+        (json_answer({"data": [], "links": {"next": None}}), "does not name resultsZKH_SR.mat"),
+        (json_answer({"data": [], "links": {"next": LISTING}}), "not ended after 50 pages"),
+        (Answer(status=502), "502 Bad Gateway"),
+    ],
+)
+def test_a_bad_page_of_the_listing_is_named(tmp_path, server, answer, cause):
+    serve_osf(server, b"")
+    server.answers[f"{LISTING}?page=2"] = [answer]
+    with pytest.raises(BenchError, match=f"api.osf.io.*{cause}"):
+        download_corpora([CORPUS], tmp_path, text_only=False)
+
+
+def test_the_real_frank_table_and_word_timings_download_as_official(tmp_path, server, real_data):
+    table = (real_data / "frank/data_EEG.csv").read_bytes()
+    timings = (real_data / "narratives/alignments/pieman/align.csv").read_bytes()
+    server.answers[frank.TABLE.url] = [Answer(table)]
+    folder = "https://fcp-indi.s3.amazonaws.com/data/Projects/narratives/stimuli/gentle"
+    server.answers[f"{folder}/pieman/align.csv"] = [Answer(timings)]
+    for source in (frank.SOURCE, narratives.PIEMAN_REGIONS):
+        source.download(tmp_path, True)
+        assert read_all(source.parts(tmp_path, True)).kinds == {"official"}
+
+
+@pytest.mark.parametrize(
+    ("module", "source", "dataset", "listing", "counts"),
+    [
+        (narratives.volumes, narratives.VOLUMES, "ds002345", "narratives/meta/scans.tsv", (365, 0)),
+        (
+            inner_speech.epochs,
+            inner_speech.SOURCE,
+            "ds003626",
+            "inner_speech/files_v2.1.2.tsv",
+            (60, 30),
+        ),
+    ],
+)
+def test_openneuro_is_asked_for_the_published_versions(
+    tmp_path, monkeypatch, real_data, module, source, dataset, listing, counts
+):
+    base = f"https://s3.amazonaws.com/openneuro.org/{dataset}"
+    published = {
+        (f"{base}/{row['path']}?versionId={row['s3_version_id']}", int(row["bytes"]), row["md5"])
+        for row in read_tsv(real_data / listing)
+    }
+    wanted = []
+    monkeypatch.setattr(module, "download", lambda files, folder: wanted.append(files))
+    for text_only, count in zip((False, True), counts, strict=True):
+        source.download(tmp_path, text_only)
+        pinned = {(file.url, file.size, file.checksum) for file in wanted.pop() if file.checksum}
+        assert len(pinned) == count
+        assert pinned <= published
