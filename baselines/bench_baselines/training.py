@@ -71,7 +71,7 @@ def train_network(
 
     for epoch in range(state["epoch"], phase.epochs):
         torch.manual_seed(context.seed * 100_003 + epoch)
-        train_loss = _train_epoch(network, phase, train, epoch, context)
+        train_loss = train_epoch(network, phase, train, epoch, context)
         loss = _validation_loss(network, phase, validation, context)
         if not math.isfinite(train_loss + loss):
             raise BenchError(
@@ -121,9 +121,10 @@ def length_batches(
     return [sorted_batches[at] for at in rng.permutation(n_batches)]
 
 
-def _train_epoch(
+def train_epoch(
     network: nn.Module, phase: Phase, objective: Objective, epoch: int, context: Context
 ) -> float:
+    """One pass of updates; gives the mean loss."""
     rng = np.random.default_rng([context.seed, epoch])
     batches = length_batches(objective.lengths, phase.batch_size, rng)[: phase.max_batches]
     network.train()

@@ -1,37 +1,15 @@
 """A pretrained BART that reads vectors in place of tokens."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers import AutoConfig, BartModel
 
 from bench import BenchError
-
-
-@dataclass(frozen=True)
-class Memory:
-    """What BART's decoder attends to."""
-
-    states: Tensor
-    """Trials x steps x width."""
-    mask: Tensor
-    """Trials x steps, true where a trial has a step."""
-
-    def __getitem__(self, trials: Tensor | list[int]) -> "Memory":
-        return Memory(self.states[trials], self.mask[trials])
-
-
-@dataclass(frozen=True)
-class Forced:
-    """The decoder's answers given the true tokens before each, text after text, unpadded."""
-
-    logits: Tensor
-    """Tokens x outputs."""
-    labels: Tensor
-    counts: list[int]
-    """Each text's number of tokens, with the one that ends it."""
+from bench_baselines.seq2seq.layers import run_layers
+from bench_baselines.seq2seq.packed import Packed
 
 
 def load_bart(name: str, layers: tuple[int | None, int | None], dropout: float) -> BartModel:
@@ -58,13 +36,19 @@ class Bart(nn.Module):
 
     It still reads any token. The outputs are numbered apart from the tokens: `output_tokens` and
     `token_outputs` convert, and a token that cannot be written counts as padding.
+
+    `token_dropout` hides that share of the true tokens from the decoder in training. Without it,
+    the decoder learns a small corpus by heart and has no use for the signal.
     """
 
     output_tokens: Tensor
     token_outputs: Tensor
 
-    def __init__(self, model: BartModel, vocabulary: Collection[int] | None) -> None:
+    def __init__(
+        self, model: BartModel, vocabulary: Collection[int] | None, token_dropout: float
+    ) -> None:
         super().__init__()
+        self.token_dropout = token_dropout
         config = model.config
         self.model = model
         self.width: int = config.d_model
@@ -95,45 +79,56 @@ class Bart(nn.Module):
         self.model.shared.requires_grad_(False)
         self.output_weight.requires_grad_(True)
 
-    def encode(self, vectors: Tensor, mask: Tensor) -> Memory:
-        encoded = self.model.encoder(inputs_embeds=vectors, attention_mask=mask)
-        return Memory(encoded.last_hidden_state, mask)
+    def encode(self, vectors: Packed) -> Packed:
+        """The memory that the decoder attends to."""
+        encoder = self.model.encoder
+        states = _placed(encoder, vectors.values, vectors.positions)
+        return run_layers(encoder.layers, vectors.holding(states))
+
+    def embed_tokens(self, tokens: Tensor, positions: Tensor | int) -> Tensor:
+        """The input of the decoder's first layer."""
+        return _placed(self.model.decoder, self.model.decoder.embed_tokens(tokens), positions)
 
     def logits(self, states: Tensor) -> Tensor:
         return nn.functional.linear(states, self.output_weight)
 
-    def forced(self, memory: Memory, texts: Sequence[list[int]]) -> Forced:
-        """Teacher forcing, on one text per trial."""
-        rows = [torch.tensor([*self.start, *text, self.end]) for text in texts]
-        tokens = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=self.pad)
-        tokens = tokens.to(memory.mask.device)
-        # Padding follows the text, where the causal mask already hides it.
-        states = self.model.decoder(
-            input_ids=tokens[:, :-1],
-            encoder_hidden_states=memory.states,
-            encoder_attention_mask=memory.mask,
-            use_cache=False,
-        ).last_hidden_state
-        answers = tokens[:, len(self.start) :]
-        real = answers != self.pad
-        logits = self.logits(states[:, len(self.start) - 1 :][real])
-        return Forced(logits, self.token_outputs[answers[real]], [len(text) + 1 for text in texts])
+    def loss(self, memory: Packed, texts: Sequence[list[int]]) -> Tensor:
+        """Mean cross-entropy per token, with one text per trial."""
+        return self._cross_entropy(*self._forced(memory, texts), "mean")
 
-    def loss(self, memory: Memory, texts: Sequence[list[int]]) -> Tensor:
-        """Mean cross-entropy per token."""
-        return self._cross_entropy(self.forced(memory, texts), "mean")
+    def log_likelihoods(self, memory: Packed, texts: Sequence[list[int]]) -> list[float]:
+        logits, answers = self._forced(memory, texts)
+        losses = self._cross_entropy(logits, answers, "none")
+        return (-answers.padded(losses[:, None]).sum((1, 2))).tolist()
 
-    def log_likelihoods(self, memory: Memory, texts: Sequence[list[int]]) -> list[float]:
-        forced = self.forced(memory, texts)
-        losses = self._cross_entropy(forced, "none").cpu().split(forced.counts)
-        return [-float(loss.sum()) for loss in losses]
+    def likeliest_tokens(self, memory: Packed, texts: Sequence[list[int]]) -> list[list[int]]:
+        logits, answers = self._forced(memory, texts)
+        likeliest = answers.holding(self.output_tokens[logits.argmax(-1)])
+        return [tokens.tolist() for tokens in likeliest.sequences()]
 
-    def likeliest_tokens(self, memory: Memory, texts: Sequence[list[int]]) -> list[list[int]]:
-        forced = self.forced(memory, texts)
-        tokens = self.output_tokens[forced.logits.argmax(-1)]
-        return [row.tolist() for row in tokens.cpu().split(forced.counts)]
+    def _forced(self, memory: Packed, texts: Sequence[list[int]]) -> tuple[Tensor, Packed]:
+        """The logits of each token and of the end, given the true ones before; and the truth."""
+        device = memory.mask.device
+        given = Packed.of([torch.tensor([*self.start, *text]) for text in texts], device)
+        answers = Packed.of([torch.tensor([*text, self.end]) for text in texts], device)
+        tokens, positions = given.values, given.positions
+        if self.training and self.token_dropout:
+            hidden = torch.rand(len(tokens), device=device) < self.token_dropout
+            tokens = tokens.masked_fill(hidden & (positions >= len(self.start)), self.pad)
+        inputs = given.holding(self.embed_tokens(tokens, positions))
+        states = run_layers(self.model.decoder.layers, inputs, memory).values
+        return self.logits(states[positions >= len(self.start) - 1]), answers
 
-    def _cross_entropy(self, forced: Forced, reduction: str) -> Tensor:
+    def _cross_entropy(self, logits: Tensor, answers: Packed, reduction: str) -> Tensor:
+        labels = self.token_outputs[answers.values]
         return nn.functional.cross_entropy(
-            forced.logits, forced.labels, ignore_index=self.pad_output, reduction=reduction
+            logits, labels, ignore_index=self.pad_output, reduction=reduction
         )
+
+
+def _placed(stack: Any, vectors: Tensor, positions: Tensor | int) -> Tensor:
+    """Adds the positions of BART's encoder or decoder."""
+    table = stack.embed_positions
+    rows = torch.as_tensor(positions + table.offset, device=vectors.device)
+    states = stack.layernorm_embedding(vectors + nn.functional.embedding(rows, table.weight))
+    return nn.functional.dropout(states, stack.dropout, stack.training)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, TypeVar
@@ -10,14 +11,15 @@ from typing import Annotated, ClassVar, Literal, TypeVar
 import numpy as np
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from bench import BenchError, Context, Examples, Signals, atomic_path
 from bench_baselines.precision import Precision, autocast, choose_dtype
-from bench_baselines.seq2seq.bart import Bart, Memory, load_bart
+from bench_baselines.seq2seq.bart import Bart, load_bart
 from bench_baselines.seq2seq.beam_search import Search, beam_search
 from bench_baselines.seq2seq.inputs import Scaler, spread
-from bench_baselines.seq2seq.network import Network, SignalEncoder
+from bench_baselines.seq2seq.network import Network
+from bench_baselines.seq2seq.packed import Packed
 from bench_baselines.seq2seq.tokens import Tokens
 from bench_baselines.training import Objective, Phase, changing_weights, train_network
 
@@ -40,9 +42,10 @@ SMALL = {
     "layers": 1,
     "feedforward": 512,
     "dropout": 0.0,
+    "token_dropout": 0.5,
     "learning_rate": 5e-4,
     "batch_size": 16,
-    "epochs": 5,
+    "epochs": 4,
     "max_batches": 60,
     "max_validation_batches": 16,
     "beams": 1,
@@ -53,6 +56,7 @@ PAPER = {
     "bart": "facebook/bart-large",
     "zscore_steps": True,
     "input_scale": 1.0,
+    "token_dropout": 0.0,
     "warmup": 0.0,
     "max_gradient_norm": None,
     "max_batches": None,
@@ -85,6 +89,7 @@ class BartDecoder(ABC):
     heads: Count = 8
     feedforward: Count = 2048
     dropout: Share = 0.1
+    token_dropout: Share = 0.2
     warmup: Share = 0.1
     max_gradient_norm: Positive | None = 1.0
     max_batches: Count | None = 1000
@@ -102,7 +107,7 @@ class BartDecoder(ABC):
         self._check_heads("width", self.width)
 
     @abstractmethod
-    def _signal_encoder(self, step_shape: tuple[int, ...], n_outputs: int) -> SignalEncoder: ...
+    def _signal_encoder(self, step_shape: tuple[int, ...], n_outputs: int) -> nn.Module: ...
 
     @abstractmethod
     def _train(self, train: Examples, validation: Examples) -> None:
@@ -111,22 +116,25 @@ class BartDecoder(ABC):
     def _scaler(self, step_shape: tuple[int, ...]) -> Scaler:
         return Scaler(step_shape, self.zscore_steps)
 
+    @cached_property
+    def tokens(self) -> Tokens:
+        return Tokens(self.bart)
+
     def weights(self) -> list[str]:
         return [self.bart]
 
     def fit(self, train: Examples, validation: Examples) -> None:
-        self._tokens = Tokens(self.bart)
         vocabulary = None
         if self.vocabulary == "training":
-            vocabulary = set[int]().union(*self._tokens.ids(list(set(train.targets))))
-        self._build(train.step_shape, vocabulary)
+            vocabulary = set[int]().union(*self.tokens.ids(list(set(train.targets))))
+        self.build(train.step_shape, vocabulary)
         for examples in (train, validation):
             self._check_signals(examples)
             self._target_ids(examples.targets)
         self.network.scaler.fit(train)
         self._train(train, validation)
         with torch.no_grad():
-            self._references = self._memory(train, spread(len(train), N_REFERENCES))
+            self._references = self._memory(train, spread(len(train), N_REFERENCES)).sequences()
 
     def predict(self, signals: Signals) -> list[str]:
         return self.predict_prompted(signals, [""] * len(signals))
@@ -139,7 +147,7 @@ class BartDecoder(ABC):
         def generate(batch: list[int]) -> list[str]:
             given = torch.tensor([prefixes[at] for at in batch], device=self._context.device)
             texts = beam_search(bart, self._memory(signals, batch), given, search)
-            return [self._tokens.text(text) for text in texts]
+            return [self.tokens.text(text) for text in texts]
 
         return self._each_trial(signals, generate, kinds=[len(prefix) for prefix in prefixes])
 
@@ -148,12 +156,12 @@ class BartDecoder(ABC):
 
         def force(batch: list[int]) -> list[str]:
             memory, true = self._memory(signals, batch), [texts[at] for at in batch]
-            return list(map(self._tokens.text, self.network.bart.likeliest_tokens(memory, true)))
+            return list(map(self.tokens.text, self.network.bart.likeliest_tokens(memory, true)))
 
         return self._each_trial(signals, force)
 
     def subwords(self, texts: Sequence[str]) -> list[list[str]]:
-        return self._tokens.subwords(texts)
+        return self.tokens.subwords(texts)
 
     def score(self, signals: Signals, candidates: Sequence[Sequence[str]]) -> list[list[float]]:
         """A text's log-likelihood given the signal, less its mean given a few training signals.
@@ -164,7 +172,7 @@ class BartDecoder(ABC):
         def score_batch(batch: list[int]) -> list[list[float]]:
             pairs = [(row, text) for row, at in enumerate(batch) for text in candidates[at]]
             self._learn_priors({text for _, text in pairs})
-            fits = iter(self._log_likelihoods(self._memory(signals, batch), pairs))
+            fits = iter(self._log_likelihoods(self._memory(signals, batch).sequences(), pairs))
             return [[next(fits) - self._priors[text] for text in candidates[at]] for at in batch]
 
         return self._each_trial(signals, score_batch)
@@ -173,8 +181,7 @@ class BartDecoder(ABC):
         """What BART reads of each trial: steps x BART's width."""
 
         def embed_batch(batch: list[int]) -> list[np.ndarray]:
-            vectors, mask = self._vectors(signals, batch)
-            return [v[m].float().cpu().numpy() for v, m in zip(vectors, mask, strict=True)]
+            return [v.float().cpu().numpy() for v in self._vectors(signals, batch).sequences()]
 
         return self._each_trial(signals, embed_batch)
 
@@ -184,7 +191,7 @@ class BartDecoder(ABC):
             "format": SAVED_FORMAT,
             "step_shape": self.network.scaler.raw_shape,
             "weights": changing_weights(self.network),
-            "references": vars(self._references),
+            "references": self._references,
         }
         with atomic_path(folder / SAVED_FILE) as scratch:
             torch.save(saved, scratch)
@@ -193,15 +200,15 @@ class BartDecoder(ABC):
         saved = torch.load(folder / SAVED_FILE, self._context.device, weights_only=True)
         if saved["format"] != SAVED_FORMAT:
             raise BenchError(f"{folder} was saved by another version. Delete it and fit again.")
-        self._tokens = Tokens(self.bart)
         written = saved["weights"]["bart.output_tokens"].tolist()
-        self._build(saved["step_shape"], written if self.vocabulary == "training" else None)
+        self.build(saved["step_shape"], written if self.vocabulary == "training" else None)
         self.network.load_state_dict(saved["weights"], strict=False)
-        self._references = Memory(**saved["references"])
+        self._references = saved["references"]
 
-    def _build(self, step_shape: tuple[int, ...], vocabulary: Collection[int] | None) -> None:
+    def build(self, step_shape: tuple[int, ...], vocabulary: Collection[int] | None = None) -> None:
+        """Make the untrained network."""
         layers = (self.bart_encoder_layers, self.bart_decoder_layers)
-        bart = Bart(load_bart(self.bart, layers, self.dropout), vocabulary)
+        bart = Bart(load_bart(self.bart, layers, self.dropout), vocabulary, self.token_dropout)
         torch.manual_seed(self._context.seed)
         scaler = self._scaler(step_shape)
         encoder = self._signal_encoder(scaler.step_shape, bart.width)
@@ -215,7 +222,7 @@ class BartDecoder(ABC):
         train, validation = map(objective, data)
         train_network(self.network, phase, train, validation, self._context)
 
-    def _phase(
+    def phase(
         self, name: str, optimizer: Literal["adamw", "sgd"], rate: float, batch: int, epochs: int
     ) -> Phase:
         """A phase that trains whatever is not frozen now."""
@@ -235,7 +242,7 @@ class BartDecoder(ABC):
             max_gradient_norm=self.max_gradient_norm,
         )
 
-    def _text_objective(self, examples: Examples) -> Objective:
+    def text_objective(self, examples: Examples) -> Objective:
         texts = self._target_ids(examples.targets)
 
         def loss(batch: list[int]) -> Tensor:
@@ -245,12 +252,12 @@ class BartDecoder(ABC):
         lengths = [len(text) + steps for text, steps in zip(texts, examples.lengths, strict=True)]
         return Objective(lengths, loss)
 
-    def _vectors(self, signals: Signals, batch: list[int]) -> tuple[Tensor, Tensor]:
+    def _vectors(self, signals: Signals, batch: list[int]) -> Packed:
         steps = self.network.scaler(signals[at][: self.max_length] for at in batch)
-        return self.network.encoder(steps) * self.input_scale, steps.mask
+        return steps.holding(self.network.encoder(steps) * self.input_scale)
 
-    def _memory(self, signals: Signals, batch: list[int]) -> Memory:
-        return self.network.bart.encode(*self._vectors(signals, batch))
+    def _memory(self, signals: Signals, batch: list[int]) -> Packed:
+        return self.network.bart.encode(self._vectors(signals, batch))
 
     def _each_trial(
         self,
@@ -269,23 +276,24 @@ class BartDecoder(ABC):
                     results.update(zip(batch, job(batch), strict=True))
         return [results[at] for at in range(len(signals))]
 
-    def _log_likelihoods(self, memory: Memory, pairs: list[tuple[int, str]]) -> list[float]:
-        """Of each (row of the memory, text)."""
+    def _log_likelihoods(self, memories: list[Tensor], pairs: list[tuple[int, str]]) -> list[float]:
+        """Of each (number of a memory, text)."""
         fits = []
         for chunk in _chunks(pairs, self.decoding_batch_size):
             texts = self._target_ids([text for _, text in chunk])
-            fits += self.network.bart.log_likelihoods(memory[[row for row, _ in chunk]], texts)
+            memory = Packed.of([memories[row] for row, _ in chunk], self._context.device)
+            fits += self.network.bart.log_likelihoods(memory, texts)
         return fits
 
     def _learn_priors(self, texts: set[str]) -> None:
         new = sorted(texts - self._priors.keys(), key=lambda text: (len(text), text))
-        rows = range(len(self._references.mask))
+        rows = range(len(self._references))
         fits = self._log_likelihoods(self._references, [(r, text) for text in new for r in rows])
         means = np.reshape(fits, (len(new), len(rows))).mean(axis=1)
         self._priors.update(zip(new, means.tolist(), strict=True))
 
     def _target_ids(self, texts: Sequence[str]) -> list[list[int]]:
-        ids = self._tokens.ids(texts)
+        ids = self.tokens.ids(texts)
         n_special = len(self.network.bart.start)
         self._check_length(max(map(len, ids), default=0) + n_special, "tokens")
         return [text[: self.max_length - n_special] for text in ids] if self.max_length else ids

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from bench_baselines.seq2seq.bart import Bart, Memory
+from bench_baselines.seq2seq.bart import Bart
 from bench_baselines.seq2seq.cached_decoder import CachedDecoder
+from bench_baselines.seq2seq.packed import Packed
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Search:
     """No run of this many tokens occurs twice; 0 allows any."""
 
 
-def beam_search(bart: Bart, memory: Memory, prefixes: Tensor, search: Search) -> list[list[int]]:
+def beam_search(bart: Bart, memory: Packed, prefixes: Tensor, search: Search) -> list[list[int]]:
     """Continue each trial's prefix (trials x tokens) to the text of best mean log-probability."""
     n_trials, n_given = prefixes.shape
     max_tokens = min(search.max_tokens, bart.max_positions - n_given)

@@ -1,9 +1,14 @@
 """Runs BART's decoder a token at a time, for all the beams of many trials."""
 
-import torch
-from torch import Tensor, nn
+from functools import partial
 
-from bench_baselines.seq2seq.bart import Bart, Memory
+import torch
+from torch import Tensor
+from transformers.models.bart.modeling_bart import BartAttention
+
+from bench_baselines.seq2seq.bart import Bart
+from bench_baselines.seq2seq.layers import mix, run_layer
+from bench_baselines.seq2seq.packed import Packed
 
 
 class CachedDecoder:
@@ -13,15 +18,14 @@ class CachedDecoder:
     beam. The `generate` of transformers does both, and keeps computing finished trials.
     """
 
-    def __init__(self, bart: Bart, memory: Memory, capacity: int) -> None:
+    def __init__(self, bart: Bart, memory: Packed, capacity: int) -> None:
         """`capacity` is the most tokens that one trial will be given, over all its beams."""
-        self._decoder = bart.model.decoder
-        self._n_heads = bart.model.config.decoder_attention_heads
-        attentions = [layer.encoder_attn for layer in self._decoder.layers]
+        self._bart = bart
+        self._layers = bart.model.decoder.layers
         # Each is 2 (keys, values) x trials x slots x width.
         self._signal = [
-            torch.stack([each.k_proj(memory.states), each.v_proj(memory.states)])
-            for each in attentions
+            torch.stack([memory.padded(to(memory.values)) for to in (each.k_proj, each.v_proj)])
+            for each in (layer.encoder_attn for layer in self._layers)
         ]
         n_trials = len(memory.mask)
         self._past = [each.new_empty(2, n_trials, capacity, bart.width) for each in self._signal]
@@ -37,20 +41,16 @@ class CachedDecoder:
         self._ancestors = torch.cat([inherited, itself], dim=2)
         filled = self._ancestors.shape[2]
 
-        positions = self._decoder.embed_positions
-        states = self._decoder.embed_tokens(tokens)
-        states = states + positions.weight[positions.offset + self._position]
-        states = self._decoder.layernorm_embedding(states)
+        def to_itself(past: Tensor, attention: BartAttention, states: Tensor) -> Tensor:
+            past[0, :, -n_beams:] = attention.k_proj(states)
+            past[1, :, -n_beams:] = attention.v_proj(states)
+            return _attend(past, self._ancestors, attention, states)
+
+        states = self._bart.embed_tokens(tokens, self._position)
         self._position += 1
-        for layer, past, signal in zip(self._decoder.layers, self._past, self._signal, strict=True):
-            past[0, :, filled - n_beams : filled] = layer.self_attn.k_proj(states)
-            past[1, :, filled - n_beams : filled] = layer.self_attn.v_proj(states)
-            update = self._attend(layer.self_attn, states, past[:, :, :filled], self._ancestors)
-            states = layer.self_attn_layer_norm(states + update)
-            update = self._attend(layer.encoder_attn, states, signal, self._signal_mask)
-            states = layer.encoder_attn_layer_norm(states + update)
-            update = layer.fc2(layer.activation_fn(layer.fc1(states)))
-            states = layer.final_layer_norm(states + update)
+        for layer, past, signal in zip(self._layers, self._past, self._signal, strict=True):
+            to_signal = partial(_attend, signal, self._signal_mask)
+            states = run_layer(layer, states, partial(to_itself, past[:, :, :filled]), to_signal)
         return states
 
     def drop(self, finished: Tensor) -> Tensor:
@@ -70,10 +70,6 @@ class CachedDecoder:
         self._signal_mask, self._ancestors = self._signal_mask[rows], self._ancestors[rows]
         return rows
 
-    def _attend(self, attention: nn.Module, states: Tensor, cache: Tensor, mask: Tensor) -> Tensor:
-        query, keys, values = (
-            vectors.unflatten(-1, (self._n_heads, -1)).transpose(1, 2)
-            for vectors in (attention.get_submodule("q_proj")(states), *cache)
-        )
-        mixed = nn.functional.scaled_dot_product_attention(query, keys, values, mask[:, None])
-        return attention.get_submodule("out_proj")(mixed.transpose(1, 2).flatten(2))
+
+def _attend(cache: Tensor, mask: Tensor, attention: BartAttention, states: Tensor) -> Tensor:
+    return attention.out_proj(mix(attention, attention.q_proj(states), cache[0], cache[1], mask))

@@ -15,8 +15,8 @@ from bench_baselines.seq2seq.bart_decoder import (
     CountOrZero,
     Positive,
 )
-from bench_baselines.seq2seq.inputs import StepBatch
-from bench_baselines.seq2seq.network import Transformer
+from bench_baselines.seq2seq.layers import Transformer
+from bench_baselines.seq2seq.packed import Packed
 
 
 @dataclass(kw_only=True, eq=False)
@@ -67,8 +67,8 @@ class Eeg2TextBart(BartDecoder):
             ("text", self.learning_rate, self.epochs),
         ):
             self.network.bart.unfreeze(input_layers_only=name == "first_stage")
-            phase = self._phase(name, self.optimizer, rate, self.batch_size, epochs)
-            self._run_phase(phase, self._text_objective, train, validation)
+            phase = self.phase(name, self.optimizer, rate, self.batch_size, epochs)
+            self._run_phase(phase, self.text_objective, train, validation)
 
 
 class _Encoder(nn.Module):
@@ -78,6 +78,6 @@ class _Encoder(nn.Module):
         self.transformer = transformer
         self.project = nn.Linear(width, n_outputs)
 
-    def forward(self, batch: StepBatch) -> Tensor:
-        vectors = self.transformer(batch.padded(self.widen(batch.steps)), batch.mask)
-        return self.project(vectors).relu()
+    def forward(self, steps: Packed) -> Tensor:
+        vectors = self.transformer(steps.holding(self.widen(steps.values)))
+        return self.project(vectors.values).relu()

@@ -2,32 +2,18 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bench import Signals
+from bench_baselines.seq2seq.packed import Packed
 
 STATISTICS_TRIALS = 1024
 """Means and deviations come from this many training trials, spread evenly over all of them."""
 MAX_DEVIATIONS = 10.0
 """Artefacts, and voxels that were nearly constant in training, are clipped to this."""
-
-
-@dataclass(frozen=True)
-class StepBatch:
-    steps: Tensor
-    """The trials' steps, one trial after another, without padding: steps x features."""
-    mask: Tensor
-    """Trials x longest length, true where a trial has a step."""
-
-    def padded(self, vectors: Tensor) -> Tensor:
-        """Lay out one vector per step as trials x longest length x width."""
-        grid = vectors.new_zeros(*self.mask.shape, vectors.shape[-1])
-        grid[self.mask] = vectors
-        return grid
 
 
 class Scaler(nn.Module):
@@ -65,19 +51,17 @@ class Scaler(nn.Module):
         self.mean.copy_(origin + total / count)
         self.inverse_deviation.copy_(_inverse_root(squares / count - (total / count).square()))
 
-    def forward(self, trials: Iterable[np.ndarray]) -> StepBatch:
+    def forward(self, trials: Iterable[np.ndarray]) -> Packed:
         """Takes each trial's steps x raw features, and holds one of them at a time."""
-        arrays = [self._downsampled(trial) for trial in trials]
-        steps = torch.cat(arrays).to(self.mean.device)
-        lengths = torch.tensor([len(array) for array in arrays])
-        mask = torch.arange(int(lengths.max())) < lengths[:, None]
+        batch = Packed.of([self._downsampled(trial) for trial in trials], self.mean.device)
+        steps = batch.values
         if self.zscore_steps:
             variance, mean = torch.var_mean(steps.double(), dim=1, keepdim=True)
             steps = ((steps - mean) * _inverse_root(variance)).float()
         else:
             steps.sub_(self.mean).mul_(self.inverse_deviation)
             steps.nan_to_num_().clamp_(-MAX_DEVIATIONS, MAX_DEVIATIONS)
-        return StepBatch(steps, mask.to(steps.device))
+        return batch.holding(steps)
 
     def _downsampled(self, trial: np.ndarray) -> Tensor:
         steps = torch.tensor(trial, dtype=torch.float32)

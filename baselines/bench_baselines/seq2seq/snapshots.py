@@ -9,7 +9,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from bench_baselines.seq2seq.network import Transformer
+from bench_baselines.seq2seq.layers import Transformer
+from bench_baselines.seq2seq.packed import Packed
 
 CHANNELS = (4, 8, 16, 32)
 """Of the 3D network, before and after each stage that halves the grid."""
@@ -34,14 +35,17 @@ class PatchEncoder(nn.Module):
 
     def forward(self, steps: Tensor) -> Tensor:
         patches = self.embed(steps.unflatten(1, (self.n_bands, -1))) + self.bands
-        return self.project(self.transformer(patches).flatten(1))
+        mixed = self.transformer(Packed.of_equal_lengths(patches)).values
+        return self.project(mixed.view(len(steps), -1))
 
 
 def volume_encoder(grid: tuple[int, ...], width: int) -> nn.Module:
     return nn.Sequential(
         nn.Unflatten(1, (1, *grid)),
-        nn.Conv3d(1, CHANNELS[0], 3, padding=1),
-        *(_HalvingStage(before, after) for before, after in pairwise(CHANNELS)),
+        _InFloat32(
+            nn.Conv3d(1, CHANNELS[0], 3, padding=1),
+            *(_HalvingStage(before, after) for before, after in pairwise(CHANNELS)),
+        ),
         nn.Flatten(),
         nn.Linear(math.prod(_coarsest(grid)), width),
     )
@@ -51,7 +55,7 @@ class VolumeDecoder(nn.Module):
     def __init__(self, grid: tuple[int, ...], width: int) -> None:
         super().__init__()
         self.grid = grid
-        self.layers = nn.Sequential(
+        self.layers = _InFloat32(
             nn.Linear(width, math.prod(_coarsest(grid))), nn.Unflatten(1, _coarsest(grid))
         )
         for before, after in pairwise((*CHANNELS[:0:-1], 1)):
@@ -60,6 +64,14 @@ class VolumeDecoder(nn.Module):
     def forward(self, vectors: Tensor) -> Tensor:
         x, y, z = self.grid
         return self.layers(vectors)[:, 0, :x, :y, :z].flatten(1)
+
+
+class _InFloat32(nn.Sequential):
+    """On a CPU, 3D convolutions in bfloat16 give non-finite gradients on small grids."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast(input.device.type, enabled=False):
+            return super().forward(input.float())
 
 
 class _HalvingStage(nn.Module):
@@ -72,7 +84,8 @@ class _HalvingStage(nn.Module):
         )
 
     def forward(self, volumes: Tensor) -> Tensor:
-        halved = self.halve(volumes)
+        # With so few channels, this layout is much the faster.
+        halved = self.halve(volumes.contiguous(memory_format=torch.channels_last_3d))
         return halved + self.residual(halved)
 
 

@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from bench import Examples, Form
 from bench_baselines.seq2seq import snapshots
 from bench_baselines.seq2seq.bart_decoder import PAPER, SMALL, BartDecoder, Count, Positive
-from bench_baselines.seq2seq.inputs import Scaler, StepBatch
-from bench_baselines.seq2seq.network import Transformer
+from bench_baselines.seq2seq.inputs import Scaler
+from bench_baselines.seq2seq.layers import Transformer
+from bench_baselines.seq2seq.packed import Packed
 from bench_baselines.training import Objective
 
 PUBLISHED = {
@@ -55,7 +56,7 @@ class Unicorn(BartDecoder):
             "downsample": 4,
             "snapshot_learning_rate": 2e-3,
             "snapshot_batch_size": 32,
-            "snapshot_epochs": 3,
+            "snapshot_epochs": 8,
             "series_learning_rate": 1e-3,
             "series_batch_size": 16,
             "series_epochs": 1,
@@ -111,7 +112,7 @@ class Unicorn(BartDecoder):
 
         def run(name: str, prefix: str, objective: Any) -> None:
             schedule = (setting(prefix + key) for key in ("learning_rate", "batch_size", "epochs"))
-            self._run_phase(self._phase(name, "adamw", *schedule), objective, train, validation)
+            self._run_phase(self.phase(name, "adamw", *schedule), objective, train, validation)
 
         encoder = cast(_Encoder, self.network.encoder)
         autoencoder = nn.ModuleList([encoder.snapshot, encoder.decoder])
@@ -126,7 +127,7 @@ class Unicorn(BartDecoder):
             run("series", "series_", partial(self._reconstruction, series_length=length))
         encoder.requires_grad_(True)
         self.network.bart.unfreeze()
-        run("text", "", self._text_objective)
+        run("text", "", self.text_objective)
 
     def _reconstruction(self, examples: Examples, series_length: int | None) -> Objective:
         """L1 loss on random crops: of single snapshots, or of series of some length."""
@@ -143,11 +144,8 @@ class Unicorn(BartDecoder):
 
         def loss(items: list[int]) -> Tensor:
             batch = self.network.scaler(map(crop, trials[items].tolist()))
-            if series_length:
-                vectors = encoder.in_context(batch)[batch.mask]
-            else:
-                vectors = encoder.snapshot(batch.steps)
-            return nn.functional.l1_loss(encoder.decoder(vectors), batch.steps)
+            vectors = encoder.in_context(batch) if series_length else encoder.snapshot(batch.values)
+            return nn.functional.l1_loss(encoder.decoder(vectors), batch.values)
 
         return Objective(np.minimum(lengths, length)[trials].tolist(), loss)
 
@@ -162,16 +160,16 @@ class _Encoder(nn.Module):
         self.series, self.decoder = series, decoder
         self.project = nn.Linear(width, n_outputs)
 
-    def in_context(self, batch: StepBatch) -> Tensor:
-        """Trials x steps x width."""
-        vectors = batch.padded(self.snapshot(batch.steps))
-        positions = _sinusoids(*vectors.shape[1:]).to(vectors.device)
-        return self.series(vectors + positions, batch.mask)
+    def in_context(self, steps: Packed) -> Tensor:
+        vectors = self.snapshot(steps.values)
+        vectors = vectors + _sinusoids(steps.positions, vectors.shape[1])
+        return self.series(steps.holding(vectors)).values
 
-    def forward(self, batch: StepBatch) -> Tensor:
-        return self.project(self.in_context(batch))
+    def forward(self, steps: Packed) -> Tensor:
+        return self.project(self.in_context(steps))
 
 
-def _sinusoids(length: int, width: int) -> Tensor:
-    angles = torch.arange(length)[:, None] * 10_000 ** (-torch.arange(0, width, 2) / width)
+def _sinusoids(positions: Tensor, width: int) -> Tensor:
+    rates = 10_000 ** (-torch.arange(0, width, 2, device=positions.device) / width)
+    angles = positions[:, None] * rates
     return torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)[:, :width]
