@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,16 @@ from bench.files import digest
 from bench.scoring.intervals import Floats, bounded, corpus_interval, mean_interval
 from bench.scoring.panel import Panel
 from bench.scoring.primary import PrimaryScorer
-from bench.scoring.scorecard import Breakdown, Cell, ControlName, Estimate, Scorecard
+from bench.scoring.scorecard import (
+    Breakdown,
+    Cell,
+    Control,
+    ControlName,
+    Estimate,
+    Gain,
+    Scorecard,
+    Verdict,
+)
 from bench.scoring.text_metrics import CORPUS_METRICS, SIGNATURES, pair_statistics
 from bench.scoring.verdict import decide, deciding, measure_controls, weakest_gain
 from bench.text import stimulus_digest
@@ -37,6 +47,18 @@ class _Scores:
     controls: dict[ControlName, Floats]
 
 
+class Judgement(NamedTuple):
+    verdict: Verdict
+    gain: Gain
+    controls: dict[ControlName, Control]
+    cells: tuple[Cell, ...]
+
+
+def judge(panel: Panel, outputs: Outputs, leaky: bool) -> Judgement:
+    """The verdict of `evaluate` without its other metrics."""
+    return _judge(_Units(panel), _primary_scores(panel, [outputs]), leaky)
+
+
 def evaluate(
     panel: Panel,
     by_seed: Mapping[int, Outputs],
@@ -45,26 +67,15 @@ def evaluate(
 ) -> Scorecard:
     """`trained_on` holds each fold's training texts, as stimulus digests."""
     outputs = list(by_seed.values())
-    scores = _primary_scores(panel, outputs)
-    units = _Units(panel)
-    sums = {name: units.cell_sums(values.mean(axis=0)) for name, values in scores.controls.items()}
-    real = units.cell_sums(scores.real.mean(axis=0))
-    cells = tuple(
-        Cell(n_stimuli=count, real=real[at], controls={name: sums[name][at] for name in sums})
-        for at, count in enumerate(units.counts.astype(int).tolist())
-    )
-    controls = measure_controls(cells, panel.pools_folds)
-    gain = weakest_gain(controls)
-
+    scores, units = _primary_scores(panel, outputs), _Units(panel)
+    judged = _judge(units, scores, leaky)
     is_text, trials = panel.form.is_text, panel.trials
     metrics = _text_metrics(units, outputs) if is_text else _class_metrics(units, scores)
     seeds = {seed: _breakdown(units, scores, [at]) for at, seed in enumerate(by_seed)}
     return Scorecard(
-        verdict=decide(gain, len(cells), "swap" in controls, leaky),
+        **judged._asdict(),
         primary="rouge1_f" if is_text else "accuracy",
         metrics=metrics | _identification(panel, outputs),
-        controls=controls,
-        gain=gain,
         n_trials=len(panel),
         n_stimuli=int(units.counts.sum()),
         n_dropped=panel.n_dropped,
@@ -79,7 +90,6 @@ def evaluate(
         by_seed=seeds,
         seed_spread=np.std([s.gain for s in seeds.values()], ddof=1) if len(seeds) > 1 else None,
         confusion=None if is_text else _confusion(panel, outputs),
-        cells=cells,
         pooled_folds=panel.pools_folds,
         trials_sha256=digest(
             sorted(zip(trials.ids, trials.target, codes(panel.cell).tolist(), strict=True))
@@ -125,6 +135,18 @@ def _primary_scores(panel: Panel, outputs: list[Outputs]) -> _Scores:
         name: np.array(list(map(scorer.own, each))) for name, each in given.items() if each
     }
     return _Scores(np.array(list(map(scorer.own, real))), controls)
+
+
+def _judge(units: _Units, scores: _Scores, leaky: bool) -> Judgement:
+    sums = {name: units.cell_sums(values.mean(axis=0)) for name, values in scores.controls.items()}
+    real = units.cell_sums(scores.real.mean(axis=0))
+    cells = tuple(
+        Cell(n_stimuli=count, real=real[at], controls={name: sums[name][at] for name in sums})
+        for at, count in enumerate(units.counts.astype(int).tolist())
+    )
+    controls = measure_controls(cells, units.panel.pools_folds)
+    gain = weakest_gain(controls)
+    return Judgement(decide(gain, len(cells), "swap" in controls, leaky), gain, controls, cells)
 
 
 def _breakdown(

@@ -45,7 +45,8 @@ class Sweep:
         else:
             slurm.submit(due, read_sweep(self.file, self.demo, self.smoke)[1])
             waited_for += due
-        slurm.wait_for(waited_for)
+        if waited_for:
+            slurm.wait_for(waited_for)
         statuses = [_gathered(s, out) for s in (self.status() if due or waited_for else before)]
         names = (status.run.folder.name for status in statuses if status.run)
         write_atomically(out / RUN_LIST, "".join(f"{name}\n" for name in names))

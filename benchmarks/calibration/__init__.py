@@ -1,0 +1,1 @@
+"""How often decoders with and without signal are called `signal`."""

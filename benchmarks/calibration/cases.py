@@ -1,0 +1,99 @@
+"""The cases, and one repetition through the harness's own splits, controls and verdict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+
+from bench.running.blinding import Blinded
+from bench.running.feed import Feed
+from bench.scoring.evaluation import Outputs, judge
+from bench.scoring.panel import Panel
+from bench.scoring.verdict import deciding
+from bench.splitting.audit import audit_split
+from bench.splitting.generators import generate
+from benchmarks.calibration import decoders, worlds
+
+
+@dataclass(frozen=True)
+class Case:
+    data: str
+    name: str
+    world: Callable
+    decoder: Callable
+    has_signal: bool = False
+
+
+@dataclass(frozen=True)
+class Rates:
+    """In percent of the repetitions."""
+
+    signal: float
+    coverage: float
+    true_gain: float
+
+
+_five_folds = partial(worlds.sentences, corpora=["NR"], folds=5)
+_unbalanced = partial(worlds.classes, balanced=False)
+_new_people = partial(worlds.classes, split="by-subject")
+CASES = [
+    Case("Sentences", "constant", worlds.sentences, decoders.constant),
+    Case("Sentences", "random training text", worlds.sentences, decoders.random),
+    Case("Sentences", "length only", worlds.sentences, decoders.length_only),
+    Case("Sentences", "subject only", worlds.sentences, decoders.subject_only),
+    Case("Sentences", "corpus only", worlds.sentences, decoders.corpus_only),
+    Case("Sentences", "drift only", worlds.sentences, decoders.drift_only),
+    Case("Sentences", "garbage on noise", worlds.sentences, decoders.garbage_on_noise),
+    Case("Sentences", "teacher-forced", worlds.sentences, decoders.teacher_forced),
+    Case("Sentences", "garbage on spliced real EEG", worlds.real_eeg, decoders.garbage_on_splices),
+    Case("Sentences, 5 folds", "drift only", _five_folds, decoders.drift_only),
+    Case("Whole stories", "drift only", worlds.stories, decoders.drift_only),
+    Case("One story, 5 folds", "drift only", worlds.one_story, decoders.drift_only),
+    Case("Classes, within subject", "drift only", worlds.classes, decoders.drift_only),
+    Case("Classes, within subject", "subject's class bias", _unbalanced, decoders.subject_only),
+    Case("Classes, by subject", "random", _new_people, decoders.random),
+    Case("Sentences", "reads 0.5% of steps", worlds.sentences, decoders.reads(0.005), True),
+    Case("Sentences", "reads 1% of steps", worlds.sentences, decoders.reads(0.01), True),
+    Case("Sentences", "reads 2% of steps", worlds.sentences, decoders.reads(0.02), True),
+    Case("Whole stories", "reads 3% of steps", worlds.stories, decoders.reads(0.03), True),
+    Case(
+        "Classes, within subject", "reads 15% of trials", worlds.classes, decoders.reads(0.15), True
+    ),
+]
+
+
+def repetition(case, rng):
+    world = case.world(rng)
+    design = world.design
+    split = generate(design, world.split)
+    panel = Panel.of(design.picker, split, design.task.form)
+    store = SimpleNamespace(read=lambda recording, start, stop: world.steps[start:stop])
+    answers = np.empty((len(panel), 3), object)
+    for number, fold in enumerate(split.folds):
+        train = design.trials[design.picker.rows(fold.train)]
+        part = panel[panel.fold == number]
+        hints = part.trials.target.tolist() if case.decoder is decoders.teacher_forced else None
+        blinded = Blinded.of(part, design.trials.subjects.numbers, hints)
+        feed, decode = Feed(store, train), case.decoder(world, train)
+        said = {name: decode(feed.read(p), p.hint) for name, p in blinded.probes.items()}
+        answers[panel.fold == number] = [[said[name] for name in ids] for ids in blinded.ids]
+    # Teacher forcing is not declared here: the controls alone must catch it.
+    return judge(panel, Outputs(*answers.T.tolist()), leaky=not audit_split(design, split).clean)
+
+
+def rates(case, repetitions, seed=0):
+    """A decoder with signal has no known gain, so its mean over the repetitions stands in."""
+    key = [seed, CASES.index(case)]
+    judged = [repetition(case, np.random.default_rng([*key, n])) for n in range(repetitions)]
+    assert all(each.verdict in ("signal", "no-signal") for each in judged)
+    means = (
+        np.mean([j.controls[name].gain for j in judged]) for name in deciding(judged[0].controls)
+    )
+    truth = min(means) if case.has_signal else 0.0
+    return Rates(
+        signal=100 * np.mean([each.verdict == "signal" for each in judged]),
+        coverage=100 * np.mean([each.gain.low <= truth <= each.gain.high for each in judged]),
+        true_gain=truth,
+    )
