@@ -1,6 +1,5 @@
 """The raw scans of Narratives, and the text that goes with them."""
 
-import gzip
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from isal import igzip
 from numpy.typing import NDArray
 
 from bench.data.download import download, kind_of
@@ -81,7 +81,7 @@ def _volumes(path: Path, scan: Scan) -> NDArray[Any]:
     """Volumes x voxels, in the scanner's 16-bit integers. One copy of the scan is in memory."""
     from nibabel.nifti1 import Nifti1Image
 
-    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+    with igzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
         image = Nifti1Image.from_stream(file)
         if image.shape[:-1] != GRID:
             raise BenchError(

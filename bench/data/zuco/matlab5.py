@@ -1,18 +1,19 @@
 """Reads chosen fields of a struct array from a MATLAB v5 file, one element at a time.
 
 `scipy.io.loadmat` builds every array in the file. Most of a ZuCo file is raw EEG and features
-that no task uses, which this reader steps over, with one sentence in memory at a time. The
-layout is that of MathWorks' "MAT-File Format", chapter 1.
+that no task uses, which this reader steps over, with one sentence in memory at a time. What is
+skipped must still be inflated, which takes most of the time, so ISA-L stands in for zlib.
+The layout is that of MathWorks' level 5 MAT-files, as `scipy.io.matlab` reads and writes them.
 """
 
 import math
 import struct
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 Read = Callable[[int], bytes]
@@ -30,7 +31,7 @@ _ENCODINGS |= {18: "utf-32-le"}
 
 
 class Matrix:
-    """A MATLAB value within a buffer, decoded only when it is asked for."""
+    """A MATLAB value within a buffer, decoded only when it is asked for, and only once."""
 
     def __init__(self, buffer: bytes, start: int, stop: int) -> None:
         self._buffer, self._at, self._stop = buffer, start, stop
@@ -59,11 +60,12 @@ class Matrix:
         return [names[at : at + width].partition("\0")[0] for at in range(0, len(names), width)]
 
     def structs(self) -> Iterator["Struct"]:
-        """None if this is not a struct array."""
+        """Yields nothing if this is not a struct array."""
         if self.array_class == _STRUCT_CLASS and (names := self.field_names()):
+            numbers = {name: number for number, name in enumerate(names)}
             for _ in range(self.size):
-                element = Struct(self._buffer, self._at, names)
-                self._at = element.stop
+                element = Struct(self._buffer, self._at, numbers)
+                self._at = element.bounds[-1]
                 yield element
 
     def _next(self) -> tuple[int, bytes]:
@@ -81,19 +83,19 @@ class Matrix:
 class Struct:
     """One element of a struct array."""
 
-    def __init__(self, buffer: bytes, at: int, names: list[str]) -> None:
-        self._buffer = buffer
-        self._spans = {}
-        for name in names:
-            data_type, length = _TAG.unpack_from(buffer, at)
-            if data_type != _MATRIX:
-                raise ValueError(f"its field {name!r} is damaged")
-            self._spans[name] = (at + 8, at := at + 8 + length)
-        self.stop = at
+    def __init__(self, buffer: bytes, at: int, numbers: dict[str, int]) -> None:
+        self._buffer, self._numbers = buffer, numbers
+        self.bounds = [at]
+        """Where each field begins, and where the last one ends."""
+        for _ in numbers:
+            at += 8 + _TAG.unpack_from(buffer, at)[1]
+            self.bounds.append(at)
 
     def __getitem__(self, name: str) -> Matrix:
         """Empty if there is no such field."""
-        return Matrix(self._buffer, *self._spans.get(name, (0, 0)))
+        if (number := self._numbers.get(name)) is None:
+            return Matrix(b"", 0, 0)
+        return Matrix(self._buffer, self.bounds[number] + 8, self.bounds[number + 1])
 
 
 def read_structs(path: Path, variable: str, fields: list[str]) -> Iterator[dict[str, Matrix]]:
@@ -114,14 +116,15 @@ def read_structs(path: Path, variable: str, fields: list[str]) -> Iterator[dict[
                     values = ((name, _exactly(read, _length(read))) for name in names)
                     yield {name: Matrix(v, 0, len(v)) for name, v in values if name in fields}
                 if data_type == _COMPRESSED:
-                    read(_CHUNK_BYTES)  # zlib checks its checksum on reaching the end.
+                    read(_CHUNK_BYTES)  # The checksum is compared on reaching the end.
                 return
     raise KeyError(variable)
 
 
 def variable_spans(path: Path) -> list[tuple[int, int, int]]:
     """The type, start and length of each variable. Raises ValueError if the file is cut short."""
-    spans, at, size = [], HEADER_BYTES, path.stat().st_size
+    spans: list[tuple[int, int, int]] = []
+    at, size = HEADER_BYTES, path.stat().st_size
     with path.open("rb") as file:
         while at < size or not spans:
             file.seek(at)
@@ -136,7 +139,7 @@ def variable_spans(path: Path) -> list[tuple[int, int, int]]:
 
 
 def _inflating(file: BinaryIO, length: int) -> Read:
-    inflater, stop = zlib.decompressobj(), file.tell() + length
+    inflater, stop = isal_zlib.decompressobj(), file.tell() + length
 
     def read(count: int) -> bytes:
         pieces = []

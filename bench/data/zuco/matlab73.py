@@ -1,7 +1,7 @@
 """Reads struct arrays from a MATLAB v7.3 file, which is HDF5.
 
-A ZuCo file holds about a million tiny datasets. h5py's `Dataset` objects cost several times as
-much as the reading itself, so this works on its low-level identifiers.
+A ZuCo file holds hundreds of thousands of tiny datasets. h5py's `Dataset` objects cost more than the
+reading itself, so this works on its low-level identifiers.
 """
 
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ class Node:
         return self._read(np.float64, h5t.NATIVE_DOUBLE)
 
     def structs(self) -> Iterator["Struct"]:
-        """None if this is not a struct array."""
+        """Yields nothing if this is not a struct array."""
         if isinstance(self._id, h5g.GroupID):
             columns = _Columns(self._id)
             yield from (Struct(columns, at) for at in range(len(columns["content"])))
