@@ -17,6 +17,11 @@ Shapes = list[tuple[int, int]]
 """(texts, pieces per text) of each run of equally long texts, laid end to end without padding."""
 
 
+class _BareBert(BertModel):
+    # Checkpoints carry these heads, and transformers would print a table of them at each load.
+    _keys_to_ignore_on_load_unexpected = (r"^cls\.", r"pooler\.")
+
+
 class BertEncoder:
     def __init__(self, name: str, device: str, dtype: torch.dtype) -> None:
         config = AutoConfig.from_pretrained(name)
@@ -25,7 +30,7 @@ class BertEncoder:
                 f"{name} does not have BERT's architecture, so it cannot be the encoder. "
                 "Choose one that does, such as google-bert/bert-base-uncased, or set encoder=llm."
             )
-        network = BertModel.from_pretrained(name, add_pooling_layer=False, dtype=dtype)
+        network = _BareBert.from_pretrained(name, add_pooling_layer=False, dtype=dtype)
         network.eval().requires_grad_(False).to(device)
         self.width: int = config.hidden_size
         self._device = torch.device(device)

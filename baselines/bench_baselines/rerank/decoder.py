@@ -78,14 +78,15 @@ class Decoder:
         """What the text encoder reads to represent a segment."""
         return f"{context} {segment}".strip() if self.left_context else segment
 
-    def vectors(self, texts: Sequence[str]) -> Tensor:
+    def vectors(self, texts: Sequence[str], *, progress: bool = False) -> Tensor:
         """The text encoder's vector of each text: n x width."""
         encoder = self.text_encoder
         sequences = encoder.tokenize(texts)
         distinct = sorted(set(sequences))  # Sorted, so that a batch holds shared prefixes.
         shape = (len(distinct), encoder.width)
         table = torch.empty(shape, dtype=self.dtype, device=self.context.device)
-        for first in track(range(0, len(distinct), TEXTS_PER_BATCH), "Encoding texts"):
+        starts = range(0, len(distinct), TEXTS_PER_BATCH)
+        for first in track(starts, "Encoding texts") if progress else starts:
             batch = slice(first, first + TEXTS_PER_BATCH)
             table[batch] = encoder.vectors(distinct[batch])
         rows = {sequence: row for row, sequence in enumerate(distinct)}

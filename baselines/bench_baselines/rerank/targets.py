@@ -53,7 +53,7 @@ class Targets:
             steps += [
                 Step(s.context, steps[at].segment) for s, at in zip(steps, drawn, strict=True)
             ]
-        vectors = decoder.vectors([decoder.text(*step) for step in steps])
+        vectors = decoder.vectors([decoder.text(*step) for step in steps], progress=True)
         self.positives, self._negatives = vectors[: len(self._rows)], vectors[len(self._rows) :]
 
     def rows(self, step_texts: Sequence[str]) -> list[int]:
