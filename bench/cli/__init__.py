@@ -12,14 +12,17 @@ from bench.cli import (
     check_model,
     compare,
     export,
+    leaderboard,
     listing,
     prepare,
     run,
     score,
     splits,
+    submit,
     sweep,
     table,
     tsne,
+    verify,
 )
 from bench.errors import BenchError, VerificationError
 
@@ -41,7 +44,10 @@ app.command()(table.table)
 app.command()(tsne.tsne)
 app.command()(check_model.check_model)
 app.command()(sweep.sweep)
+app.command()(submit.submit)
+app.command()(verify.verify)
 app.add_typer(splits.app, name="splits")
+app.add_typer(leaderboard.app, name="leaderboard")
 
 
 @app.callback(invoke_without_command=True)

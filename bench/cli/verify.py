@@ -1,0 +1,49 @@
+"""`bench verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bench.errors import BenchError, VerificationError
+
+
+def verify(
+    folder: Annotated[Path, Argument(help="A folder of entries, or one entry.")] = Path(
+        "submissions"
+    ),
+    download: Annotated[
+        bool, Option("--download", help="Fetch the references that are not prepared.")
+    ] = False,
+    published: Annotated[
+        Path | None, Option(help="The published entries: refuse edits to them, rescore the rest.")
+    ] = None,
+    summary: Annotated[Path | None, Option(help="Write a Markdown summary here.")] = None,
+    rerun: Annotated[
+        Path | None, Option(help="For maintainers: your own run of the entry, to mark it rerun.")
+    ] = None,
+) -> None:
+    """Check entries, and score them again from their predictions."""
+    from bench.cli.terminal import say, working
+    from bench.files import write_atomically
+    from bench.results.run_folder import Run
+    from bench.results.submissions import verifying
+    from bench.results.submissions.review import review_summary
+
+    with working():
+        outcomes = verifying.verify(folder, published, download)
+    if summary:
+        write_atomically(summary, review_summary(outcomes))
+    for outcome in outcomes:
+        status = "FAILED" if outcome.fault else outcome.entry.trust if outcome.entry else "reported"
+        say(f"{status:9}{outcome.name}".replace("\n", " "), "red" if outcome.fault else "")
+        for remark in filter(None, [outcome.fault, *outcome.notes]):
+            say(f"{'':9}{' '.join(remark.split())}")
+    if failed := sum(outcome.fault is not None for outcome in outcomes):
+        raise VerificationError(f"{failed:,} of {len(outcomes):,} entries failed verification.")
+    say(f"Verified {len(outcomes):,} {'entry' if len(outcomes) == 1 else 'entries'}.", "bold")
+    if rerun:
+        if len(outcomes) != 1 or not (entry := outcomes[0].entry):
+            raise BenchError("--rerun needs the folder of one run's entry.")
+        verifying.record_rerun(entry, Run.open(rerun).result)
+        say("The rerun agrees, and is now listed in reruns.json.")

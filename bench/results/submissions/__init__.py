@@ -1,0 +1,1 @@
+"""Leaderboard entries: writing them, reading them safely, and scoring them again."""

@@ -1,0 +1,119 @@
+"""Turns a run into an entry."""
+
+import re
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from bench.errors import BenchError
+from bench.files import atomic_path, digest
+from bench.results.result import Result
+from bench.results.run_folder import RESULT, Run
+from bench.results.submissions.entry import MANIFEST, PACKED, Entry, Manifest, sha256
+from bench.results.submissions.metadata import Answers, Metadata
+from bench.results.submissions.packing import Packed
+from bench.results.submissions.rescoring import References, rescore
+from bench.results.submissions.rules import check_eligible, is_strict
+from bench.tasks.preparing import open_references
+
+_ROOT = r"(?:~[\w.-]*|\.\.|[A-Za-z]:)?[/\\]"
+_FOLDERS_OF_PATH = re.compile(rf"^{_ROOT}(?:.*[/\\])?(?=[^/\\])")
+_FOLDERS_IN_TEXT = re.compile(
+    rf"(?<=['\"]){_ROOT}[^'\"]*[/\\](?=[^/\\'\"])|(?<![^\s=]){_ROOT}\S*[/\\](?=[^/\\\s])"
+)
+
+
+def known_answers(run: Run) -> Answers:
+    """What the run itself says. Refuses a run that cannot be an entry, before any question."""
+    check_eligible(run.result)
+    result = _without_local_paths(run.result)
+    return Answers.checked(
+        {
+            "name": result.model,
+            "commit": result.provenance.code_commit,
+            "command": None if is_from_export(result) else result.request.command(),
+        },
+        run.folder / RESULT,
+    )
+
+
+def missing_answers(answers: Answers) -> list[str]:
+    required = (name for name, field in Metadata.model_fields.items() if field.is_required())
+    return [name for name in required if not getattr(answers, name)]
+
+
+def submit(run: Run, answers: Answers, root: Path) -> Entry:
+    """Write the run's entry into `root`, once it has passed what `bench verify` will check."""
+    given = known_answers(run).updated(answers).model_dump()
+    for name in "command", "weights":
+        given[name] = given[name] and _FOLDERS_IN_TEXT.sub("", given[name])
+    metadata = Metadata.checked(given, "The metadata")
+    result = _without_local_paths(run.result)
+    references = References(open_references(result.task))
+    files = {RESULT: result.to_json().encode()}
+    packed = Packed.of(run.predictions(), references.corpus) if is_strict(result) else None
+    if packed:
+        files[PACKED] = packed.compress()
+    manifest = Manifest.model_validate(
+        {
+            "metadata": metadata,
+            "sha256": {name: sha256(content) for name, content in files.items()},
+            "samples": packed.samples() if packed else (),
+        }
+    )
+    files[MANIFEST] = (manifest.model_dump_json(indent=2, exclude_none=True) + "\n").encode()
+
+    folder = root / _folder_name(result)
+    if folder.exists():
+        raise BenchError(
+            f"This run is already the entry {folder}. If that is not published yet, delete the "
+            "folder to submit it afresh."
+        )
+    with atomic_path(folder) as scratch:
+        scratch.mkdir()
+        for name, content in files.items():
+            (scratch / name).write_bytes(content)
+        entry = Entry.open(scratch)
+        rescore(entry, references)
+    return replace(entry, folder=folder)
+
+
+def is_from_export(result: Result) -> bool:
+    return result.provenance.model_source is None
+
+
+def commands_to_reproduce(entry: Entry) -> list[str]:
+    result = entry.result
+    source = " --from PATH" if result.data.kind == "export" else ""
+    steps = [entry.metadata.command]
+    if is_from_export(result):
+        trials = f"--task {result.task} --split {result.split.name}"
+        score = f"bench score outputs.jsonl {trials} --model {shlex.quote(result.model)}"
+        steps = [f"bench export {trials} --out export", *steps, score]
+    return [f"bench prepare --task {result.task}{source}", *steps]
+
+
+def _folder_name(result: Result) -> str:
+    model = re.sub(r"[^a-z0-9_]+", "-", result.model.lower())[:40].strip("-") or "model"
+    key = digest(result.model_dump(include={"request", "settings", "data", "cells"}))
+    return f"{result.task}-{result.split.name}-{model}-{key[:6]}"
+
+
+def _without_local_paths(result: Result) -> Result:
+    """A path that leads out of the working folder keeps its last part only."""
+
+    def cleaned(value: JsonValue) -> JsonValue:
+        if isinstance(value, dict):
+            return {str(cleaned(key)): cleaned(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(cleaned, value))
+        if isinstance(value, str):
+            return _FOLDERS_IN_TEXT.sub("", _FOLDERS_OF_PATH.sub("", value))
+        return value
+
+    values = result.model_dump(mode="json")
+    for name in "model", "request", "settings", "provenance":
+        values[name] = cleaned(values[name])
+    return Result.model_validate(values)
