@@ -1,0 +1,177 @@
+"""The noisy-channel decoder."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from cachetools import LRUCache
+from pydantic import Field
+
+from bench import Context, Examples, Form, Signals
+from bench_baselines.language.model import LanguageModel, check_family
+from bench_baselines.noisy_channel.arrays import Floats, Mask, read_part, write_parts
+from bench_baselines.noisy_channel.channel import Channel
+from bench_baselines.noisy_channel.choice import Bag, choose
+from bench_baselines.noisy_channel.estimation import fit_channel
+from bench_baselines.noisy_channel.features import WordFeatures
+from bench_baselines.noisy_channel.lexicon import Lexicon
+from bench_baselines.noisy_channel.likelihood import Candidate
+from bench_baselines.noisy_channel.posterior import Inference
+from bench_baselines.noisy_channel.prior import Prior
+from bench_baselines.noisy_channel.reader import Reader
+from bench_baselines.noisy_channel.sample import N_FOLDS, Sample
+from bench_baselines.noisy_channel.scaling import Scaling, is_recorded, narrowed
+from bench_baselines.noisy_channel.search import arrange
+from bench_baselines.precision import Precision, choose_dtype
+from bench_baselines.rerank import settings
+
+SAVED_FILE = "noisy_channel.npz"
+_HYPOTHESES_AT_ONCE = 512
+_REMEMBERED_TEXTS = 1024
+
+
+class NoisyChannel:
+    """Weighs a language prior by a calibrated likelihood of the signal, over all possible texts.
+
+    After Tang et al. 2023, "Semantic reconstruction of continuous language from non-invasive brain
+    recordings". Unlike theirs, it does not write the likeliest text: it sums over texts, chooses
+    the words that the signal supports most, and uses beam search to order them.
+    docs/baselines/noisy-channel.md gives the method.
+
+    llm: gives the word features, smooths the prior and orders the words.
+    vocabulary: how many of the commonest training words it can write.
+    components: the most dimensions of the signal to keep. Cross-validation drops the idle ones.
+    contrast: 1 writes the words whose probability the signal raised most, which suits the gain;
+        0 writes the likeliest words, which suits raw ROUGE-1.
+    beam: how many orders of the words are kept.
+    history: how many words back the language model reads while ordering; None for all.
+    """
+
+    serves = tuple(form for form in Form if form.is_text)
+    decoding_settings = ("contrast", "beam", "history")
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "small": {
+            "llm": settings.PRESETS["small"]["llm"],
+            "vocabulary": 2000,
+            "beam": 4,
+            "history": 1,
+        }
+    }
+
+    def __init__(
+        self,
+        *,
+        llm: str = settings.LLM,
+        vocabulary: Annotated[int, Field(ge=1, le=20_000)] = 5000,
+        components: Annotated[int, Field(ge=1, le=128)] = 64,
+        contrast: Annotated[float, Field(ge=0, le=1)] = 1.0,
+        beam: Annotated[int, Field(ge=1, le=256)] = 6,
+        history: Annotated[int, Field(ge=1)] | None = None,
+        precision: Precision = "auto",
+        context: Context | None = None,
+    ) -> None:
+        self.llm = llm
+        self.vocabulary = vocabulary
+        self.components = components
+        self.contrast = contrast
+        self.beam = beam
+        self.history = history
+        self.precision = precision
+        self.context = context or Context()
+
+    def weights(self) -> list[str]:
+        return [self.llm]
+
+    def fit(self, train: Examples, validation: Examples) -> None:
+        check_family(self.llm)
+        sample = Sample.of(train, validation)
+        seen = list(dict.fromkeys(t.text for t in sample.trials if t.fold < N_FOLDS))
+        held = [trial.text for trial in sample.trials if trial.fold == N_FOLDS]
+        reader = Reader(self._language_model, Lexicon.of(seen, self.vocabulary))
+        features, described = WordFeatures.fit(reader, seen, held)
+        blocks, n_words = features.blocks(reader), len(reader.lexicon)
+        channel = fit_channel(sample, described, blocks, n_words, self.components, self.context.log)
+        self._assemble(
+            reader, sample.scaling, features, channel, Prior.fit(sample, described, reader)
+        )
+
+    def predict(self, signals: Signals) -> list[str]:
+        bags = [self._bag(*self._observe(signals, trial)) for trial in range(len(signals))]
+        size = _HYPOTHESES_AT_ONCE // self.beam  # So that their prefixes stay in the tree's cache.
+        texts = []
+        for first in range(0, len(bags), size):
+            batch = bags[first : first + size]
+            for order in arrange(batch, self._reader, self.prior, self.beam, self.history):
+                texts.append(" ".join(self._reader.lexicon.spellings[list(order)]))
+        if signals.form.is_continuous:
+            return texts
+        return [text[0].upper() + text[1:] for text in texts]
+
+    def score(self, signals: Signals, candidates: Sequence[Sequence[str]]) -> list[list[float]]:
+        """The log-likelihood of the signal given each text. The text's own probability is left out."""
+        known = self._candidates({text for texts in candidates for text in texts})
+        scores = []
+        for trial, texts in zip(range(len(signals)), candidates, strict=True):
+            observed = self._observe(signals, trial)
+            scores.append([known[text].log_likelihood(*observed) for text in texts])
+        return scores
+
+    def save(self, folder: Path) -> None:
+        parts = (self._reader.lexicon, self.scaling, self.features, self.channel, self.prior)
+        write_parts(folder / SAVED_FILE, *parts)
+
+    def load(self, folder: Path) -> None:
+        path = folder / SAVED_FILE
+        lexicon = read_part(path, Lexicon)
+        self._assemble(
+            Reader(self._language_model, lexicon),
+            read_part(path, Scaling),
+            read_part(path, WordFeatures),
+            read_part(path, Channel),
+            read_part(path, Prior),
+        )
+
+    @cached_property
+    def _language_model(self) -> LanguageModel:
+        dtype = choose_dtype(self.precision, self.context)
+        return LanguageModel.load(self.llm, self.context.device, dtype)
+
+    def _assemble(
+        self,
+        reader: Reader,
+        scaling: Scaling,
+        features: WordFeatures,
+        channel: Channel,
+        prior: Prior,
+    ) -> None:
+        self._reader, self.scaling, self.features = reader, scaling, features
+        self.channel, self.prior = channel, prior
+        usual = reader.lexicon.probabilities
+        self._inference = Inference(channel, prior, features.of_lexicon(reader), usual)
+        self._blind: LRUCache[int, Floats] = LRUCache(64)
+        self._scored: LRUCache[str, Candidate] = LRUCache(_REMEMBERED_TEXTS)
+
+    def _observe(self, signals: Signals, trial: int) -> tuple[Floats, Mask]:
+        steps, subject = narrowed(signals, trial), signals.subjects[trial]
+        observed = self.channel.observe(self.scaling(steps, subject), self.scaling.row(subject))
+        return observed, is_recorded(steps)
+
+    def _bag(self, observed: Floats, recorded: Mask) -> Bag:
+        if len(observed) not in self._blind:
+            self._blind[len(observed)] = self._inference.expected_blind(len(observed))
+        expected = self._inference.expected(observed, recorded)
+        return choose(expected, self._blind[len(observed)], self.contrast)
+
+    def _candidates(self, texts: set[str]) -> dict[str, Candidate]:
+        """Many trials are asked about the same texts, so each is read once."""
+        found = {text: self._scored[text] for text in texts if text in self._scored}
+        # An empty text has no response to predict, and is read as one mark of punctuation.
+        new = {text: text.strip() or "." for text in sorted(texts - found.keys())}
+        if new:
+            described = self.features.describe(self._reader, sorted(set(new.values())))
+            for text, read in new.items():
+                span = described.spans[read]
+                words = described.features[span], described.numbers[span]
+                found[text] = self._scored[text] = Candidate(*words, self.channel, self.prior)
+        return found

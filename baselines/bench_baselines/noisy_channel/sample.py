@@ -1,0 +1,113 @@
+"""Lays the steps of the training and validation trials out as one table."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bench import BenchError, Examples, Form, track
+from bench_baselines.noisy_channel.arrays import Floats, Integers, Mask
+from bench_baselines.noisy_channel.scaling import MOST_FEATURES, Scaling, is_recorded, narrowed
+
+N_FOLDS = 4
+"""Training texts are cut into this many runs. The validation trials are one fold more."""
+MOST_VALUES = 1 << 27
+MOST_STEPS = 1 << 18
+
+
+@dataclass(frozen=True)
+class Trial:
+    subject: str
+    segments: tuple[str, ...]
+    """The words of each step."""
+    steps: Floats
+    fold: int
+
+    @cached_property
+    def text(self) -> str:
+        return " ".join(" ".join(self.segments).split())
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Trials with scaled steps, in the order of their folds. Each array has a value per step."""
+
+    form: Form
+    trials: Sequence[Trial]
+    scaling: Scaling
+    recorded: Mask
+
+    @classmethod
+    def of(cls, train: Examples, validation: Examples) -> "Sample":
+        kept = _independent(train)
+        order = {text: at for at, text in enumerate(dict.fromkeys(train.targets[k] for k in kept))}
+        if len(order) < 2:
+            raise BenchError(
+                "noisy_channel needs at least two different training texts that do not overlap. "
+                "Use more data, or a split that trains on more."
+            )
+        folds = {k: order[train.targets[k]] * N_FOLDS // len(order) for k in kept}
+        trials = list(_read(train, dict(sorted(folds.items(), key=lambda item: item[1]))))
+        scaling = Scaling.fit([t.steps for t in trials], [t.subject for t in trials])
+        trials += _read(validation, dict.fromkeys(_independent(validation), N_FOLDS))
+        recorded = np.concatenate([is_recorded(trial.steps) for trial in trials])
+        for at, trial in enumerate(trials):
+            scaled = scaling(trial.steps, trial.subject)
+            trials[at] = Trial(trial.subject, trial.segments, scaled, trial.fold)
+        return cls(train.form, trials, scaling, recorded)
+
+    @cached_property
+    def lengths(self) -> list[int]:
+        return [len(trial.steps) for trial in self.trials]
+
+    @cached_property
+    def folds(self) -> Integers:
+        return np.repeat([trial.fold for trial in self.trials], self.lengths)
+
+    @cached_property
+    def subjects(self) -> Integers:
+        return np.repeat([self.scaling.row(trial.subject) for trial in self.trials], self.lengths)
+
+    @cached_property
+    def counts(self) -> Integers:
+        """How many words each step holds."""
+        return np.array([len(words.split()) for trial in self.trials for words in trial.segments])
+
+    @cached_property
+    def training(self) -> Mask:
+        return self.recorded & (self.folds < N_FOLDS)
+
+    @cached_property
+    def validating(self) -> Mask:
+        return self.recorded & (self.folds == N_FOLDS)
+
+
+def _read(examples: Examples, folds: dict[int, int]) -> Iterator[Trial]:
+    for at in track(folds, "Reading trials"):
+        whole = examples.form is Form.SENTENCE
+        segments = (examples.targets[at],) if whole else tuple(examples.step_texts[at])
+        yield Trial(examples.subjects[at], segments, narrowed(examples, at), folds[at])
+
+
+def _independent(examples: Examples) -> list[int]:
+    """Trials with words that share no steps, thinned evenly to what fits in memory."""
+    kept = [at for at, text in enumerate(examples.targets) if text.split()]
+    if examples.form.is_continuous:
+        windows: dict[tuple[str, ...], None] = {}
+        for window in dict.fromkeys(tuple(examples.step_texts[at]) for at in kept):
+            if not windows or not _overlaps(next(reversed(windows)), window):
+                windows[window] = None
+        kept = [at for at in kept if tuple(examples.step_texts[at]) in windows]
+    n_steps = sum(1 if examples.form is Form.SENTENCE else examples.lengths[at] for at in kept)
+    room = min(MOST_STEPS, MOST_VALUES // min(math.prod(examples.step_shape), MOST_FEATURES))
+    if n_steps <= room:
+        return kept
+    places = np.linspace(0, len(kept), len(kept) * room // n_steps, endpoint=False, dtype=int)
+    return [kept[place] for place in places]
+
+
+def _overlaps(earlier: tuple[str, ...], later: tuple[str, ...]) -> bool:
+    shared = (earlier[shift:] for shift in range(1, len(earlier)))
+    return any(any(tail) and tail == later[: len(tail)] for tail in shared)
