@@ -1,8 +1,8 @@
 """`bench prepare` on ZuCo files, against a plain serial loop over `loadmat` or h5py.
 
 Each format gets one file of 400 simulated sentences with all of the official fields, raw EEG
-included, which is linked under four subjects' names. It comes to 0.4 or 0.5 GB;
-`resultsZDN_SR.mat` is reported to have 477 MB. The files are in the page cache.
+included, which is linked under the names of twelve subjects, as in one corpus. It comes to 0.4
+or 0.5 GB; `resultsZDN_SR.mat` is reported to have 477 MB. The files are in the page cache.
 
 The baselines only collect the GD features of the fixated words; the h5py loop touches no other
 field. Ours also starts its worker processes, takes each file's SHA-256 and writes the store.
@@ -28,7 +28,7 @@ from bench.forms import Form
 from benchmarks.comparison import Comparison
 from tests.data.zuco_files import made_up, simulated_readings, write_results
 
-SENTENCES, FILES = 400, 4
+SENTENCES, FILES = 400, 12
 FIELDS = [f"GD_{band}" for band in BANDS]
 
 

@@ -54,7 +54,7 @@ def parsing(path: Path, what: str, advice: str = "Delete it and fetch it again."
     """Blame the file for what goes wrong inside: on damaged input, parsers raise anything."""
     try:
         yield
-    except BenchError:
+    except (BenchError, ImportError, PermissionError):
         raise
     except Exception as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")

@@ -113,11 +113,15 @@ def test_without_a_checksum_only_the_file_as_downloaded_is_official(tmp_path, se
     assert kind_of(tmp_path / "b", "") == "export"
 
 
+def osf_url(subject):
+    return f"https://osf.io/download/{CORPUS.files()[subject]['osf_id'] or subject}/"
+
+
 def serve_osf(server, content):
     """Twelve files, listed ten to a page. The two without a known id are on different pages."""
     entries = []
-    for subject, row in sorted(CORPUS.files().items(), key=lambda item: item[0] == "ZKH"):
-        url = f"https://osf.io/download/{row['osf_id'] or subject}/"
+    for subject in sorted(CORPUS.files(), key="ZKH".__eq__):
+        url = osf_url(subject)
         server.answers[url] = [Answer(content)]
         about = {"name": CORPUS.file_name(subject), "kind": "file", "size": len(content)}
         entries.append({"attributes": about, "links": {"download": url}})
@@ -136,7 +140,7 @@ def results_file(folder, version="5"):
 
 def test_zuco_follows_the_listings_pages_and_a_mismatch_only_lowers_the_kind(tmp_path, server):
     serve_osf(server, results_file(tmp_path))
-    download_corpora([CORPUS], tmp_path / "zuco", text_only=False)
+    download_corpora([CORPUS], "words", tmp_path / "zuco", text_only=False)
 
     kinds = {
         trial.subject: recording.kind
@@ -147,19 +151,29 @@ def test_zuco_follows_the_listings_pages_and_a_mismatch_only_lowers_the_kind(tmp
     assert len(kinds) == 12
     assert [subject for subject, kind in kinds.items() if kind == "official"] == ["ZDN", "ZKH"]
     server.asked.clear()
-    download_corpora([CORPUS], tmp_path / "zuco", text_only=False)
+    download_corpora([CORPUS], "words", tmp_path / "zuco", text_only=False)
     assert server.asked == []
 
 
-def test_zucos_text_takes_only_some_files(tmp_path, server):
-    serve_osf(server, results_file(tmp_path))
-    ZUCO1_SENTENCES.download(tmp_path / "zuco", True)
-    assert [path.name for path in (tmp_path / "zuco").glob("*.mat")] == ["resultsZJM_SR.mat"]
+def test_zucos_text_takes_further_subjects_only_while_a_sentence_is_lacking(tmp_path, server):
+    corpus = made_up("zuco1_SR", ["One here.", "Two there.", "Three gone."])
+    for subject, read in [("ZJN", 0), ("ZAB", 0), ("ZDM", 1), ("ZGW", 2)]:
+        fixations = [[int(at == read)] * 2 for at in range(3)]
+        readings = simulated_readings(corpus.sentences, subject, fixations=fixations)
+        if subject == "ZDM":
+            write_results(tmp_path / "zuco", corpus, "ZDN", readings)
+        content = write_results(tmp_path / "served", corpus, subject, readings).read_bytes()
+        server.answers[osf_url(subject)] = [Answer(content)]
+    download_corpora([corpus], "words", tmp_path / "zuco", text_only=True)
+
+    assert set(server.asked) == set(server.answers)
+    found = read_all(corpus_parts([corpus], "words", tmp_path / "zuco", True))
+    assert {trial.target for trial in found.trials.values()} == set(corpus.sentences)
 
 
 @pytest.mark.parametrize("version", ["5", "7.3"])
 def test_a_zuco_file_that_ends_early_is_not_kept_though_no_size_is_known(tmp_path, server, version):
-    url = f"https://osf.io/download/{CORPUS.files()['ZJM']['osf_id']}/"
+    url = osf_url("ZJM")
     server.answers[url] = [Answer(results_file(tmp_path, version)[:-50], length=None)]
     with pytest.raises(BenchError, match=r"damaged .*(cut short|truncated)"):
         ZUCO1_SENTENCES.download(tmp_path / "zuco", True)
@@ -180,7 +194,7 @@ def test_a_bad_page_of_the_listing_is_named(tmp_path, server, answer, cause):
     serve_osf(server, b"")
     server.answers[f"{LISTING}?page=2"] = [answer]
     with pytest.raises(BenchError, match=f"api.osf.io.*{cause}"):
-        download_corpora([CORPUS], tmp_path, text_only=False)
+        download_corpora([CORPUS], "words", tmp_path, text_only=False)
 
 
 def test_the_real_frank_table_and_word_timings_download_as_official(tmp_path, server, real_data):

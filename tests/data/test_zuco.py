@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from bench import api
 from bench.data.store import Store
 from bench.data.store_writer import write_store
 from bench.data.zuco import ZUCO1_SENTENCES, ZUCO1_WORDS, ZUCO2_WORDS
@@ -296,6 +297,16 @@ def test_the_real_export_keeps_the_subject_with_a_dead_feature(real_data):
     expected = export["eeg"][0, 0]
     expected[5, 1] = np.nanmean(expected[5, :104])
     np.testing.assert_allclose(found.signals["ZAB/zuco1_SR/0"], [expected.ravel()], rtol=1e-6)
+
+
+def test_zuco_prepares_and_runs_from_official_files(tmp_path, real_data):
+    write_real(real_data, tmp_path / "files", ["ZAB"], ["zuco1_SR"], every=3)
+    summary = api.prepare("zuco-eeg2text", tmp_path / "files")
+    assert (summary.kind, summary.n_subjects, len(summary.missing)) == ("export", 1, 35)
+
+    result = api.run("zuco-eeg2text", "constant").result
+    assert result.n_trials > 5
+    assert (result.gain.value, result.data.missing) == (0, summary.missing)
 
 
 def test_the_channels_are_the_published_ones(real_data):

@@ -12,10 +12,11 @@ from bench.data.zuco.readings import Level
 
 
 def _source(corpora: Sequence[Corpus], level: Level) -> Source:
-    parts = partial(corpus_parts, corpora, level)
-    return Source(STEPS, partial(download_corpora, corpora), parts, in_parallel=True)
+    download = partial(download_corpora, corpora, level)
+    return Source(STEPS, download, partial(corpus_parts, corpora, level), in_parallel=True)
 
 
 ZUCO1_WORDS = _source(RELEASE_1, "words")
 ZUCO2_WORDS = _source(RELEASE_2, "words")
-ZUCO1_SENTENCES = _source([replace(SENTIMENT, text_subjects=("ZJM",))], "sentences")
+# ZJM alone has a mean for every sentence.
+ZUCO1_SENTENCES = _source([replace(SENTIMENT, first_readers=("ZJM",))], "sentences")

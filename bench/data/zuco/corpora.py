@@ -21,8 +21,8 @@ class Corpus:
     release: int
     task: str
     """Sentiment reading (SR), normal reading (NR) or task-specific reading (TSR)."""
-    text_subjects: tuple[str, ...]
-    """Whose files are downloaded for the text alone. No one reader has every sentence usable."""
+    first_readers: tuple[str, ...]
+    """Whose files come first when only the text is wanted: those who skipped the fewest words."""
     osf_folder: str = ""
     """Where to look for the files whose ids are not listed."""
 

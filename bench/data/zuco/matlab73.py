@@ -1,7 +1,7 @@
 """Reads struct arrays from a MATLAB v7.3 file, which is HDF5.
 
-A ZuCo file holds hundreds of thousands of tiny datasets. h5py's `Dataset` objects cost more than the
-reading itself, so this works on its low-level identifiers.
+A ZuCo file holds hundreds of thousands of tiny datasets. h5py's `Dataset` objects cost more than
+the reading itself, so this works on its low-level identifiers.
 """
 
 from collections.abc import Iterator

@@ -6,28 +6,49 @@ from pathlib import Path
 
 from bench.data.download import Remote, download, fetch_json
 from bench.data.zuco.corpora import Corpus
+from bench.data.zuco.parts import corpus_parts
+from bench.data.zuco.readings import Level
 from bench.data.zuco.results_file import check_whole
 from bench.errors import BenchError
 
 MAX_PAGES = 50
 
 
-def download_corpora(corpora: Sequence[Corpus], folder: Path, text_only: bool) -> None:
+def download_corpora(
+    corpora: Sequence[Corpus], level: Level, folder: Path, text_only: bool
+) -> None:
+    wanted = [(c, s) for c in corpora for s in (c.first_readers if text_only else c.files())]
+    _download_files(wanted, folder)
+    for corpus in corpora if text_only else ():
+        _complete_text(corpus, level, folder)
+
+
+def _complete_text(corpus: Corpus, level: Level, folder: Path) -> None:
+    """Add one subject after another, until every sentence has a usable reading."""
+    lacking = set(range(len(corpus.digests())))
+    for subject in dict.fromkeys([*corpus.first_readers, *corpus.files()]):
+        _download_files([(corpus, subject)], folder)
+        (part,) = corpus_parts([corpus], level, folder / corpus.file_name(subject), text_only=True)
+        lacking -= {trial.position for recording in part.read() for trial in recording.trials}
+        if not lacking:
+            return
+
+
+def _download_files(wanted: Sequence[tuple[Corpus, str]], folder: Path) -> None:
     """The listed checksums are second-hand, so they decide the kind and refuse nothing."""
     listing = cache(_listing)
     files = []
-    for corpus in corpora:
-        for subject, listed in corpus.files().items():
-            name = corpus.file_name(subject)
-            if (folder / name).exists() or (text_only and subject not in corpus.text_subjects):
-                continue
-            size, url = None, f"https://osf.io/download/{listed['osf_id']}/"
-            if not listed["osf_id"]:
-                address = f"https://api.osf.io/v2/nodes/{corpus.osf_folder}/"
-                if name not in listing(address):
-                    raise _unlisted(address, f"it does not name {name}")
-                url, size = listing(address)[name]
-            files.append(Remote(name, url, size, check=check_whole))
+    for corpus, subject in wanted:
+        name, osf_id = corpus.file_name(subject), corpus.files()[subject]["osf_id"]
+        if (folder / name).exists():
+            continue
+        size, url = None, f"https://osf.io/download/{osf_id}/"
+        if not osf_id:
+            address = f"https://api.osf.io/v2/nodes/{corpus.osf_folder}/"
+            if name not in listing(address):
+                raise _unlisted(address, f"it does not name {name}")
+            url, size = listing(address)[name]
+        files.append(Remote(name, url, size, check=check_whole))
     download(files, folder)
 
 

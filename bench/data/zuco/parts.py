@@ -38,7 +38,7 @@ def corpus_parts(
             for path, subjects in jobs
         ]
     if not parts:
-        example = corpora[0].file_name(corpora[0].text_subjects[0])
+        example = corpora[0].file_name(corpora[0].first_readers[0])
         raise nothing_found(root, f"ZuCo {corpora[0].release}.0 file such as {example}")
     return parts
 
