@@ -17,9 +17,8 @@ def build(
     source: Source = Path("submissions"),
 ) -> None:
     """Write the site. It needs no data, and leaves rescoring to `bench verify`."""
-    from bench_leaderboard.building import build_site
-
     from bench.cli.terminal import say
+    from bench_leaderboard.building import build_site
 
     say(f"Wrote {build_site(source, out):,} pages. Open {out / 'index.html'}")
 
@@ -30,9 +29,8 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
 ) -> None:
     """Build the site, and serve it to this computer until Ctrl-C."""
-    from bench_leaderboard.serving import site_server
-
     from bench.cli.terminal import say
+    from bench_leaderboard.serving import site_server
 
     with site_server(source, port) as server:
         say(f"Serving http://127.0.0.1:{server.server_port}/ until Ctrl-C.")

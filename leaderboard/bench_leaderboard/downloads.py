@@ -1,0 +1,88 @@
+"""A board as CSV, JSON, LaTeX and BibTeX."""
+
+import json
+
+from bench.results.display import METRIC_NAMES, with_interval
+from bench.results.submissions.entry import Entry
+from bench.results.table_formats import Value, format_table, latex_text
+from bench_leaderboard.boards import Board, Row
+from bench_leaderboard.labels import configuration, protocol
+
+JSON_FORMAT = 1
+
+
+def board_files(board: Board) -> dict[str, str]:
+    """By suffix."""
+    records = [_record(board, row) for row in board.rows]
+    about = {"task": board.task.name, "split": board.split, "split_sha256": board.sha256}
+    return {
+        "csv": format_table(list(records[0]), [list(r.values()) for r in records], "csv"),
+        "json": json.dumps({"format": JSON_FORMAT, **about, "entries": records}, indent=2) + "\n",
+        "tex": _latex(board),
+        "bib": "\n".join(bibtex(row.entry) for row in board.rows),
+    }
+
+
+def bibtex(entry: Entry) -> str:
+    metadata, result = entry.metadata, entry.result
+    fields = {
+        # Braces keep each name as it was given, be it a person's or a team's.
+        "author": " and ".join(f"{{{_bibtex_text(name)}}}" for name in metadata.authors),
+        "title": f"{{{_bibtex_text(f'{metadata.name} on {result.task}, {result.split.name}')}}}",
+        "howpublished": f"brain-text-bench leaderboard, entry {_bibtex_text(entry.name)}",
+        "note": f"Gain {with_interval(result.gain, signed=True)}, {result.verdict}",
+    }
+    lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items())
+    return f"@misc{{{entry.name},\n{lines}}}\n"
+
+
+def _bibtex_text(text: str) -> str:
+    """BibTeX counts a brace even where it is escaped."""
+    escaped = latex_text(text).replace(r"\{", r"\textbraceleft{}")
+    return escaped.replace(r"\}", r"\textbraceright{}")
+
+
+def _record(board: Board, row: Row) -> dict[str, Value]:
+    entry, result = row.entry, row.entry.result
+    return {
+        "rank": row.rank,
+        "entry": entry.name,
+        "name": entry.metadata.name,
+        "authors": "; ".join(entry.metadata.authors),
+        "configuration": configuration(entry),
+        "protocol": protocol(result),
+        "verdict": result.verdict,
+        "gain": result.gain.value,
+        "gain_low": result.gain.low,
+        "gain_high": result.gain.high,
+        "p": result.gain.p,
+        "tied_with": row.tied_with.name if row.tied_with else None,
+        **_metrics(board, entry),
+        "data": result.data.kind,
+        "trust": entry.trust,
+        "side_information": entry.metadata.side_information,
+        "n_trials": result.n_trials,
+        "trials_sha256": result.trials_sha256,
+    }
+
+
+def _metrics(board: Board, entry: Entry) -> dict[str, Value]:
+    found = entry.result.metrics
+    return {name: found[name].value if name in found else None for name in board.metrics}
+
+
+def _latex(board: Board) -> str:
+    headings = ["Rank", "Entry", "Protocol", "Trials", "Gain [95%]", "Verdict"]
+    rows = [
+        [
+            row.rank,
+            row.entry.metadata.name,
+            protocol(result := row.entry.result),
+            result.n_trials,
+            with_interval(result.gain, signed=True),
+            result.verdict,
+            *_metrics(board, row.entry).values(),
+        ]
+        for row in board.rows
+    ]
+    return format_table([*headings, *(METRIC_NAMES[name] for name in board.metrics)], rows, "latex")

@@ -1,0 +1,87 @@
+"""Renders every file of the site."""
+
+import posixpath
+from collections.abc import Iterator
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bench import __version__
+from bench.results import display
+from bench.results.submissions.collection import Collection
+from bench.results.submissions.submitting import commands_to_reproduce
+from bench.scoring.verdict import deciding
+from bench_leaderboard import labels
+from bench_leaderboard.boards import is_floor, make_boards
+from bench_leaderboard.contrasts import paper_charts, run_charts, shared_scale
+from bench_leaderboard.downloads import bibtex, board_files
+from bench_leaderboard.scale import Scale
+from bench_leaderboard.split_maps import split_map
+
+
+def site_files(collection: Collection) -> Iterator[tuple[str, str | bytes]]:
+    """Paths and contents. Every link is relative, so the site works wherever it is put."""
+    environment = _environment()
+    entries, tasks = collection.entries, make_boards(collection.entries)
+    papers = [(paper, paper_charts(paper, entries)) for paper in collection.papers]
+
+    def page(path: str, template: str, **values: Any) -> tuple[str, str]:
+        root = posixpath.relpath(".", posixpath.dirname(path) or ".")
+        return path, environment.get_template(template).render(root=root, tasks=tasks, **values)
+
+    for asset in sorted(files(__package__).joinpath("static").iterdir(), key=lambda a: a.name):
+        yield f"static/{asset.name}", asset.read_bytes()
+    yield page("index.html", "front.html", entries=entries, papers=papers)
+    yield page("method.html", "method.html")
+    yield page("splits/index.html", "splits.html")
+    claimed = {model for paper in collection.papers for model in paper.record.models}
+    others = run_charts([entry for entry in entries if entry.result.model not in claimed])
+    yield page("published.html", "published.html", papers=papers, others=others)
+
+    for board in (board for boards in tasks.values() for board in boards):
+        related = [paper for paper in collection.papers if board.task.name in paper.record.tasks]
+        yield page(f"boards/{board.path}.html", "board.html", board=board, papers=related)
+        for suffix, content in board_files(board).items() if board.rows else ():
+            yield f"boards/{board.path}.{suffix}", content
+        for row in board.rows:
+            yield page(f"entries/{row.entry.name}.html", "entry.html", board=board, row=row)
+        layout = split_map(board.task.name, board.split)
+        yield page(f"splits/{board.path}.html", "split.html", board=board, layout=layout)
+        for number, (_, picture) in enumerate(layout.pictures):
+            yield f"splits/{board.path}-{number}.png", picture
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(
+        version=__version__,
+        display=display,
+        labels=labels,
+        scale_over=Scale.over,
+        shared_scale=shared_scale,
+        deciding=deciding,
+        is_floor=is_floor,
+        bibtex=bibtex,
+        commands_to_reproduce=commands_to_reproduce,
+    )
+    environment.filters.update(
+        signed=_signed,
+        fixed=lambda value, digits=2: f"{value:.{digits}f}",
+        tick=lambda value: f"{value:g}".replace("-", "−"),
+        count=lambda n, one, many=None: f"{n:,} {one if n == 1 else many or one + 's'}",
+        thousands="{:,}".format,
+        metric_name=lambda name: display.METRIC_NAMES.get(name, name),
+    )
+    return environment
+
+
+def _signed(value: float, digits: int = 2) -> str:
+    return f"{value:+.{digits}f}".replace("-", "−") if round(value, digits) else f"{0:.{digits}f}"
