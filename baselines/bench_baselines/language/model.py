@@ -1,5 +1,6 @@
 """Loads a pretrained causal language model and readies it for a prefix tree."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -38,9 +39,11 @@ class LanguageModel:
         start = tokenizer.bos_token_id
         self.start_token: int = tokenizer.eos_token_id if start is None else start
 
-        # Softmax ignores a shift. GPT-2's logits lie near -100, where bfloat16 counts in halves.
+        # Softmax ignores a shift, so move the likely tokens' logits towards 0, where bfloat16 is
+        # finest. GPT-2's own lie near -100, where it counts in halves.
         output = network.get_output_embeddings().weight.detach().to(device, torch.float32)
-        self._head = FrozenLinear((output - output.mean(0)).to(dtype), None)
+        shift = output.new_full([len(output)], -math.log(len(output)), dtype=dtype)
+        self._head = FrozenLinear((output - output.mean(0)).to(dtype), shift)
         network.set_attn_implementation(IMPLEMENTATION)
         self.body = network.base_model.eval().requires_grad_(False).to(device)
         for parameter in self.body.parameters():  # Rotary frequencies, a buffer, stay float32.

@@ -19,7 +19,7 @@ Shapes = list[tuple[int, int]]
 
 class _BareBert(BertModel):
     # Checkpoints carry these heads, and transformers would print a table of them at each load.
-    _keys_to_ignore_on_load_unexpected = (r"^cls\.", r"pooler\.")
+    _keys_to_ignore_on_load_unexpected = [r"^cls\.", r"pooler\."]  # noqa: RUF012
 
 
 class BertEncoder:

@@ -97,14 +97,15 @@ class Decoder:
     ) -> list[str]:
         """A text per trial. All trials take their first step together, then their second..."""
         model = self.language_model
-        texts = [()] * len(n_steps) if prompts is None else model.encode(prompts)
+        texts = model.encode([""] * len(n_steps) if prompts is None else prompts)
         room = model.max_tokens - max(self.lengths)  # A longer text loses its start from view.
         for step in range(max(n_steps, default=0)):
             trials = [trial for trial, count in enumerate(n_steps) if step < count]
             endings = choose([texts[trial][-room:] for trial in trials], trials, step)
             for trial, ending in zip(trials, endings, strict=True):
                 texts[trial] += ending
-        return [text.strip() for text in model.decode(texts)]
+        # A byte-level token may leave a character unfinished.
+        return [text.replace("\ufffd", "").strip() for text in model.decode(texts)]
 
     def write_nearest(
         self, wanted: Sequence[Tensor], prompts: Sequence[str] | None = None

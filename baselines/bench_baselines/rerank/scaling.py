@@ -29,7 +29,10 @@ class Scaler(nn.Module):
         super().__init__()
         self.scaling = scaling
         self.step_shape = step_shape
-        self.grid = tuple(map(min, step_shape, VOXEL_GRID)) if form is Form.VOLUMES else None
+        self.grid: tuple[int, int, int] | None = None
+        if form is Form.VOLUMES:
+            x, y, z = map(min, step_shape, VOXEL_GRID)
+            self.grid = (x, y, z)
         self.n_features = math.prod(self.grid or step_shape)
         if scaling == "vector" and self.n_features < SMALLEST_VECTOR:
             raise BenchError(
