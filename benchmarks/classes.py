@@ -3,12 +3,12 @@
 Trees: 180 x 81,920 features, as for one inner-speech subject. The baseline fits and scores an
 `ExtraTreeClassifier` per seed on float64. Ours gets the same float64 arrays and seeds.
 
-Grid: five models by the paper's seven feature sets on one fold, each fitted and then asked about the
-test trials. The baseline is a serial loop on float64 that fits the features for every cell, with
-scikit-learn's PCA, FastICA and StandardScaler, MNE's CSP and PyWavelets. Ours builds each model as
-the harness does, from an empty feature cache. To keep the baseline short, the epochs have the real 128
-channels but 160 of the 640 samples, and BruteExtraTree grows 100 trees. The epochs mix heavy-tailed
-sources, so FastICA converges in a few iterations; slower convergence would favour us.
+Grid: five models by the paper's seven feature sets on one fold, each fitted and then asked about
+the test trials. The baseline is a serial loop on float64 that fits the features for every cell,
+with scikit-learn's PCA, FastICA and StandardScaler, MNE's CSP and PyWavelets. Ours builds each
+model as the harness does, from an empty feature cache. To keep the baseline short, the epochs have
+the real 128 channels but 160 of the 640 samples, and BruteExtraTree grows 100 trees. The epochs mix
+heavy-tailed sources, so FastICA converges in a few iterations; slower convergence would favour us.
 """
 
 import tempfile
@@ -33,7 +33,7 @@ from bench_baselines.classical.features import PAPER_SETS
 from benchmarks.comparison import Comparison
 
 SIZES = (180, 40, 40)  # Training, validation and test trials.
-N_TREES, GRID_TREES = 300, 100
+N_TREES, GRID_TREES = 1000, 100
 MODELS = (
     "brute_extra_tree",
     "SVC",
@@ -50,7 +50,7 @@ def comparisons():
     baseline = partial(plain_trees, N_TREES, train, validation)
     for threads, n_jobs, target in (("all cores", -1, "8x"), ("one thread", 1, "")):
         yield Comparison(
-            f"BruteExtraTree, {N_TREES} trees on 180 x 81,920, {threads}",
+            f"BruteExtraTree, {N_TREES:,} trees on 180 x 81,920, {threads}",
             partial(our_trees, n_jobs, train, validation),
             baseline,
             target,

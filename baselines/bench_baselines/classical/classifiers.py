@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
@@ -18,7 +17,7 @@ from sklearn.svm import SVC, NuSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import all_estimators, get_tags
 
-from bench import BenchError
+from bench import BenchError, unknown
 from bench_baselines.classical.best_tree import BruteExtraTreeClassifier
 from bench_baselines.classical.epochs import Labels, Matrix
 
@@ -80,11 +79,13 @@ def sklearn_classifiers() -> dict[str, type[BaseEstimator]]:
 
 def _use_matrix_products(svm: SVC | NuSVC, train: Matrix) -> None:
     """Swaps in the same kernel from BLAS: libsvm takes one pair of long vectors at a time."""
-    if svm.kernel not in ("linear", "poly", "rbf", "sigmoid") or svm.gamma not in ("scale", "auto"):
+    if svm.kernel not in ("linear", "poly", "rbf", "sigmoid"):
         return
-    variance = train.var(dtype=np.float64) if svm.gamma == "scale" else 1
-    settings = {"metric": svm.kernel, "degree": svm.degree, "coef0": svm.coef0}
-    settings["gamma"] = 1 / (train.shape[1] * variance) if variance else 1
+    gamma = svm.gamma
+    if gamma in ("scale", "auto"):
+        variance = train.var(dtype=np.float64) if gamma == "scale" else 1
+        gamma = 1 / (train.shape[1] * variance) if variance else 1
+    settings = {"metric": svm.kernel, "gamma": gamma, "degree": svm.degree, "coef0": svm.coef0}
 
     def kernel(first: Matrix, second: Matrix) -> NDArray[np.float64]:
         precise = (np.asarray(matrix, np.float64) for matrix in (first, second))
@@ -119,6 +120,7 @@ def _constructed(name: str, params: Params) -> BaseEstimator:
         return LGBMClassifier(
             deterministic=True,
             force_col_wise=True,  # Otherwise it times both layouts, so that runs would differ.
+            histogram_pool_size=2048,  # In MB. Unbounded, wide features take 10 GB and more.
             max_bin=255,  # Its default, named so that `params` can change it.
             n_jobs=0,  # Follows OMP_NUM_THREADS, as the other libraries do.
             verbose=-1,
@@ -126,9 +128,10 @@ def _constructed(name: str, params: Params) -> BaseEstimator:
     if name == "xgboost":
         from xgboost import XGBClassifier
 
-        return XGBClassifier(tree_method="hist")
+        # On 81,920 features its default, histograms, takes gigabytes and is slower.
+        return XGBClassifier(tree_method="exact")
     if name not in sklearn_classifiers():
-        raise _unknown("classifier", name, [*sklearn_classifiers(), *OTHER_CLASSIFIERS])
+        raise unknown("classifier", name, [*sklearn_classifiers(), *OTHER_CLASSIFIERS])
     kind = sklearn_classifiers()[name]
     required = [p.name for p in inspect.signature(kind).parameters.values() if p.default is p.empty]
     for key in required:
@@ -147,10 +150,4 @@ def _require_known(estimator: BaseEstimator, keys: Iterable[str], name: str) -> 
     valid = estimator.get_params()
     for key in keys:
         if key not in valid:
-            raise _unknown(f"{name} parameter", key, valid)
-
-
-def _unknown(what: str, name: str, valid: Iterable[str]) -> BenchError:
-    names = sorted(valid)
-    hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, names, n=1))
-    return BenchError(f"Unknown {what} {name!r}.{hint} Valid: {', '.join(names)}.")
+            raise unknown(f"{name} parameter", key, valid)

@@ -16,7 +16,7 @@ class Sklearn(ClassicalModel):
     params: its parameters, such as {"C": 0.1}. The rest keep scikit-learn's defaults.
     """
 
-    presets: ClassVar = {"paper": {}, "small": {}}
+    presets: ClassVar[dict[str, Params]] = {"paper": {}, "small": {}}
 
     estimator: str = "LogisticRegression"
     params: Params | None = None

@@ -21,8 +21,8 @@ Rate = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 
-PAPER = {"epochs": 200, "learning_rate": 3e-4, "batch_size": 32}
-SMALL = {"epochs": 10, "learning_rate": 3e-3, "batch_size": 16}
+PAPER: dict[str, float] = {"epochs": 200, "learning_rate": 3e-4, "batch_size": 32}
+SMALL: dict[str, float] = {"epochs": 10, "learning_rate": 3e-3, "batch_size": 16}
 
 _FILE = "classifier.pt"
 _FORMAT = 1

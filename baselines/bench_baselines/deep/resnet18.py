@@ -30,7 +30,7 @@ class ResNet18(DeepModel):
             hidden_sizes=[self.width * 2**stage for stage in range(4)],
             depths=[2, 2, 2, 2],
             layer_type="basic",
-            num_labels=len(layout.classes),
+            id2label=dict(enumerate(layout.classes)),
         )
         return _EpochAsImage(ResNetForImageClassification(config))
 
