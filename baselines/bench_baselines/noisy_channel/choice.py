@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import betainc
 
 from bench_baselines.noisy_channel.arrays import Floats, Integers
+from bench_baselines.noisy_channel.prior import EARLIER, LAST
 
 _MOST_COPIES = 6
 _SHORTLIST_PER_WORD = 3
@@ -19,10 +20,10 @@ class Bag(NamedTuple):
     """Places x words: the log-probability that the signal puts a word in a place."""
 
 
-def choose(expected: Floats, blind: Floats, contrast: float) -> Bag:
+def choose(expected: Floats, blind: Floats, contrast: float) -> Integers:
     """As many words as the text is expected to have: those that add most to the overlap with it.
 
-    Both arrays are steps x roles x lexicon. A word's k-th copy matches if the text has k or more,
+    Both arrays are steps x slots x lexicon. A word's k-th copy matches if the text has k or more,
     and is worth the probability of that, less `contrast` times the probability without the signal.
     """
     expected, blind = (table.reshape(-1, table.shape[-1]) for table in (expected, blind))
@@ -35,15 +36,19 @@ def choose(expected: Floats, blind: Floats, contrast: float) -> Bag:
     # A copy cannot be written without those before it.
     worth = np.minimum.accumulate(worth, axis=0)
     best = np.argsort(-worth, axis=None, kind="stable")[:length]
-    words = np.sort(shortlist[best % len(shortlist)])
+    return np.sort(shortlist[best % len(shortlist)])
 
-    middles = (np.arange(len(words)) + 0.5) * sizes.sum() / len(words)
-    rows = np.searchsorted(np.cumsum(sizes), middles)
-    fits = expected[np.ix_(rows, words)].astype(float) + 1e-12
+
+def placed(words: Integers, expected: Floats, roles: Floats) -> Bag:
+    """Deals a place per word to the steps, by how many words each is expected to hold."""
+    ends = np.cumsum(expected.sum(axis=(1, 2), dtype=float))
+    steps = np.searchsorted(ends, (np.arange(len(words)) + 0.5) * ends[-1] / len(words))
+    role = np.where(np.diff(steps, append=len(ends)), LAST, EARLIER)
+    fits = (expected[:, :, words].sum(axis=1)[steps] + 1e-12) * roles[np.ix_(role, words)]
     # Each word takes one place, so a likely word must not seem to fit everywhere (Sinkhorn).
     for _ in range(_BALANCING_ROUNDS):
-        fits /= fits.sum(axis=1, keepdims=True)
         fits /= fits.sum(axis=0)
+        fits /= fits.sum(axis=1, keepdims=True)
     return Bag(words, np.log(fits))
 
 

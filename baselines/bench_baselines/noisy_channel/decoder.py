@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from cachetools import LRUCache
 from pydantic import Field
 
@@ -12,12 +13,13 @@ from bench import Context, Examples, Form, Signals
 from bench_baselines.language.model import LanguageModel, check_family
 from bench_baselines.noisy_channel.arrays import Floats, Mask, read_part, write_parts
 from bench_baselines.noisy_channel.channel import Channel
-from bench_baselines.noisy_channel.choice import Bag, choose
+from bench_baselines.noisy_channel.choice import Bag, choose, placed
 from bench_baselines.noisy_channel.estimation import fit_channel
+from bench_baselines.noisy_channel.evidence import Detector
 from bench_baselines.noisy_channel.features import WordFeatures
 from bench_baselines.noisy_channel.lexicon import Lexicon
 from bench_baselines.noisy_channel.likelihood import Candidate
-from bench_baselines.noisy_channel.posterior import Inference
+from bench_baselines.noisy_channel.posterior import expected_words
 from bench_baselines.noisy_channel.prior import Prior
 from bench_baselines.noisy_channel.reader import Reader
 from bench_baselines.noisy_channel.sample import N_FOLDS, Sample
@@ -147,8 +149,7 @@ class NoisyChannel:
     ) -> None:
         self._reader, self.scaling, self.features = reader, scaling, features
         self.channel, self.prior = channel, prior
-        usual = reader.lexicon.probabilities
-        self._inference = Inference(channel, prior, features.of_lexicon(reader), usual)
+        self._detector = Detector(channel, prior, reader.lexicon, features.of_lexicon(reader))
         self._blind: LRUCache[int, Floats] = LRUCache(64)
         self._scored: LRUCache[str, Candidate] = LRUCache(_REMEMBERED_TEXTS)
 
@@ -159,9 +160,11 @@ class NoisyChannel:
 
     def _bag(self, observed: Floats, recorded: Mask) -> Bag:
         if len(observed) not in self._blind:
-            self._blind[len(observed)] = self._inference.expected_blind(len(observed))
-        expected = self._inference.expected(observed, recorded)
-        return choose(expected, self._blind[len(observed)], self.contrast)
+            nothing = np.zeros_like(observed), np.zeros_like(recorded)
+            self._blind[len(observed)] = expected_words(self._detector, self.prior, *nothing)
+        expected = expected_words(self._detector, self.prior, observed, recorded)
+        words = choose(expected, self._blind[len(observed)], self.contrast)
+        return placed(words, expected, self.prior.roles)
 
     def _candidates(self, texts: set[str]) -> dict[str, Candidate]:
         """Many trials are asked about the same texts, so each is read once."""

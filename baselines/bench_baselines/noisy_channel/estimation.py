@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import splu
 
 from bench import Form
 from bench_baselines.noisy_channel.arrays import Floats, Integers
@@ -21,7 +22,7 @@ _LEAST_Z = 2.0
 _SLOPE_PRECISION = 50.0
 """Of the cross-validated slope, as a prior for the slope on the validation trials."""
 _LEAST_SLOPE = 0.05
-_WORD_VARIANCES = np.append(0, 10.0 ** np.arange(-3.5, 1.1, 0.25))
+_WORD_VARIANCES = np.append(0, 10.0 ** np.arange(-3.5, 1.6, 0.5))
 
 
 def fit_channel(
@@ -217,20 +218,20 @@ def _own_responses(
 ) -> tuple[Floats, Floats]:
     """Each word's random effect: its posterior mean and variance, lexicon x components.
 
-    The effects' variance is chosen for each component on the validation trials. Words are taken
-    one by one, since those that the regression left unexplained are rare and seldom share a step.
+    The effects' variance is chosen for each component on the validation trials.
     """
-    seen, held = identities[sample.training], identities[sample.validating]
-    noise = residuals[sample.training].var(axis=0) + 1e-12
-    exposure, sums = (seen**2).sum(axis=0)[:, None], seen.T @ residuals[sample.training]
-    exposure[-1] = sums[-1] = 0  # `other` is a different word each time.
-
-    def shares(variance: Floats) -> Floats:
-        return variance / (1 + exposure * variance)
-
-    errors = [
-        np.sum((residuals[sample.validating] - held @ (shares(variance) * sums)) ** 2, axis=0)
-        for variance in _WORD_VARIANCES
-    ]
-    chosen = shares(_WORD_VARIANCES[np.argmin(errors, axis=0)])
-    return chosen * sums, chosen * noise
+    known = identities[:, :-1].astype(float)  # `other` is a different word each time.
+    seen, held = known[sample.training], known[sample.validating]
+    gram, sums = seen.T @ seen, seen.T @ residuals[sample.training]
+    options = [np.zeros_like(sums)]
+    for variance in _WORD_VARIANCES[1:]:
+        precision = (gram + sparse.eye_array(len(sums)) / variance).tocsc()
+        options.append(splu(precision, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(sums))
+    errors = [np.sum((residuals[sample.validating] - held @ one) ** 2, axis=0) for one in options]
+    best = np.argmin(errors, axis=0)
+    effects = np.column_stack([options[option][:, at] for at, option in enumerate(best)])
+    # The penalised sum of squares is the maximum-likelihood estimate of the noise.
+    noise = np.sum(residuals[sample.training] ** 2, axis=0) - np.sum(effects * sums, axis=0)
+    variances, exposure = _WORD_VARIANCES[best], np.append(gram.diagonal(), 0)[:, None]
+    doubts = variances / (1 + exposure * variances) * noise / seen.shape[0]
+    return np.pad(effects, [(0, 1), (0, 0)]), doubts

@@ -13,6 +13,8 @@ from bench_baselines.noisy_channel.features import Described
 from bench_baselines.noisy_channel.reader import Reader
 from bench_baselines.noisy_channel.sample import N_FOLDS, Sample
 
+EARLIER, LAST = 0, 1
+"""The roles of a word in its step."""
 N_CONTEXTS = 254
 """This many words have a row of successors each. Rarer ones share a row."""
 _STRENGTHS = (3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)

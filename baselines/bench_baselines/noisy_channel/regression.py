@@ -11,7 +11,7 @@ from scipy import linalg
 from bench_baselines.noisy_channel.arrays import Floats, Integers
 from bench_baselines.noisy_channel.sample import N_FOLDS
 
-_PENALTIES = tuple(10.0 ** np.arange(0.5, 7.1, 0.5))
+_PENALTIES = tuple((10.0 ** np.arange(0.5, 7.1, 0.5)).tolist())
 _SHRINKAGES = (0.001, 0.01, 0.05, 0.2, 0.5, 0.9)
 _TINY = 1e-12
 
@@ -131,6 +131,8 @@ class Regression:
         size, rank = len(gram), min(rank, *explained.shape)
         left = linalg.eigh(explained @ explained.T, subset_by_index=(size - rank, size - 1))[1]
         directions = explained.T @ left[:, ::-1]
-        directions /= np.linalg.norm(directions, axis=0) + _TINY
+        norms = np.linalg.norm(directions, axis=0)
+        # Beyond the rank of the data, a direction is rounding error that mimics the first ones.
+        directions /= np.where(norms > 1e-5 * norms[0] + _TINY, norms, np.inf)
         weights = linalg.solve_triangular(root.T, explained @ directions)
         return weights, gains[:, None] * directions
