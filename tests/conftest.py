@@ -9,11 +9,13 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def bench_home(tmp_path, monkeypatch):
-    """Every test has an empty BENCH_HOME, and no tracking server."""
+def bench_home(request, tmp_path, monkeypatch):
+    """An empty BENCH_HOME. MLflow takes seconds to start, so only `tracked` tests get it."""
     home = tmp_path / "bench-home"
     monkeypatch.setenv("BENCH_HOME", str(home))
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "")
+    if request.node.get_closest_marker("tracked"):
+        monkeypatch.delenv("MLFLOW_TRACKING_URI")
     return home
 
 

@@ -25,12 +25,14 @@ _ENVIRONMENT = {
 
 
 def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(_database())
+    """Empty where the user has turned tracking off."""
+    return os.environ.get("MLFLOW_TRACKING_URI", _sqlite_uri(_database()))
 
 
 def mirror(run: Run) -> None:
     """Log a run once per tracking server. After a failure, repeating the run tries again."""
-    uri = tracking_uri()
+    if not (uri := tracking_uri()):
+        return
     receipt = run.folder / f".mlflow-{digest(uri)[:12]}"
     is_embedded = uri == _sqlite_uri(_database())
     try:

@@ -94,14 +94,14 @@ class FoldJob:
         if self.fit.model.is_oracle:
             return trial.step_texts
         if self.leak == "first-word":
-            return _opening(trial.step_texts or trial.target.split()[:1])
+            return (trial.step_texts or trial.target.split())[0]
         return trial.target if self.leak == "teacher-forcing" else ""
 
     def _decode(self, model: Any, probes: Sequence[Probe]) -> list[str]:
         hints = [probe.hint for probe in probes]
         arguments: tuple[Any, ...]
         if self.fit.model.is_oracle:
-            prompts = list(map(_opening, hints)) if self.leak == "first-word" else None
+            prompts = [texts[0] for texts in hints] if self.leak == "first-word" else None
             method, arguments = "predict_oracle", (hints, prompts)
         elif self.leak in ("first-word", "teacher-forcing"):
             method = "predict_prompted" if self.leak == "first-word" else "predict_forced"
@@ -174,7 +174,3 @@ class FoldJob:
     @property
     def _n_features(self) -> int:
         return math.prod(self.fit.plan.data.store.manifest.steps.step_shape)
-
-
-def _opening(step_texts: Sequence[str]) -> str:
-    return next(filter(None, step_texts), "")
