@@ -96,7 +96,8 @@ class Panel:
     def limited(self, n_trials: int) -> "Panel":
         """Whole cells, from the first, until they hold this many trials."""
         last = np.searchsorted(np.cumsum(np.bincount(self.cell)), n_trials)
-        return self[self.cell <= last].with_donors()
+        # One cell of windows may be too short to hold two that do not overlap.
+        return self[self.cell <= max(last, self.form.is_continuous)].with_donors()
 
     def _have_donors(self, rows: Integers) -> bool:
         if not self.form.is_continuous:
