@@ -43,7 +43,7 @@ class EegNet(DeepModel):
     """
 
     shortest: ClassVar[int] = 32
-    presets: ClassVar = {
+    presets: ClassVar[dict[str, dict[str, float]]] = {
         "paper": PAPER | {"norm_momentum": 0.01},
         "small": SMALL | {"filters": 4, "filter_length": 32},
     }
