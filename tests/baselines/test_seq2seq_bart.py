@@ -16,7 +16,7 @@ TEXTS = [[20, 31, 42, 31], [], [77], [9, 8, 7, 6, 5, 90, 100]]
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return write_tiny_bart(tmp_path_factory.mktemp("bart"), init_std=0.3, scale_embedding=True)
+    return write_tiny_bart(tmp_path_factory.mktemp("bart"), scale_embedding=True)
 
 
 @pytest.fixture
@@ -31,12 +31,13 @@ def random_inputs(count):
 
 @pytest.fixture(scope="module")
 def babbler(folder):
-    """Writes a few random tokens, more for a longer input. Random weights would never stop."""
+    """Counts down from each input's length, in random spellings. Random weights never stop."""
     bart = Bart(load_bart(folder, (None, None), 0.0), None, 0.0)
     inputs = random_inputs(12)
-    optimizer = torch.optim.Adam(bart.parameters(), 0.01)
+    optimizer = torch.optim.Adam(bart.parameters(), 0.005)
     for _ in range(120):
-        texts = [torch.randint(50, 62, (len(vectors) + 1,)).tolist() for vectors in inputs]
+        countdowns = (torch.arange(len(vectors), -1, -1) for vectors in inputs)
+        texts = [(50 + 6 * each + torch.randint(6, each.shape)).tolist() for each in countdowns]
         optimizer.zero_grad()
         bart.loss(bart.encode(Packed.of(inputs, "cpu")), texts).backward()
         optimizer.step()
@@ -75,10 +76,11 @@ def test_gradients_equal_the_stock_model(bart):
     ("search", "prefix"),
     [
         (Search(5, 20, 5.0, 3), [2, 0]),
-        (Search(3, 20, 1.0, 0), [2, 0]),
-        (Search(2, 6, 1.0, 1), [2, 0]),
-        (Search(4, 12, 1.3, 2), [2, 0, 50]),
+        (Search(3, 20, 1.0, None), [2, 0]),
+        (Search(2, 12, 1.0, 2), [2, 0]),
+        (Search(4, 12, 1.3, 2), [2, 0, 74]),
         (Search(1, 20, 1.0, 3), [2, 0]),
+        (Search(3, 4, 1.0, None), [2, 0]),
     ],
 )
 @torch.no_grad()
@@ -87,14 +89,14 @@ def test_beam_search_equals_generate(babbler, search, prefix):
     memory = babbler.encode(Packed.of(inputs, "cpu"))
     expected = [stock_generate(stock_bart(babbler), vectors, prefix, search) for vectors in inputs]
     assert beam_search(babbler, memory, torch.tensor([prefix] * 12), search) == expected
-    assert len({len(text) for text in expected}) > 2, "trials should finish at different times"
+    assert len({len(text) for text in expected}) > 1, "trials should finish at different times"
 
 
 @torch.no_grad()
 def test_a_restricted_vocabulary_writes_only_its_tokens_but_reads_any(folder):
     bart = Bart(load_bart(folder, (1, 1), 0.0), {20, 31}, 0.0).eval()
     memory = bart.encode(Packed.of(random_inputs(4), "cpu"))
-    texts = beam_search(bart, memory, torch.tensor([[2, 0, 77]] * 4), Search(5, 6, 2.0, 0))
+    texts = beam_search(bart, memory, torch.tensor([[2, 0, 77]] * 4), Search(5, 6, 2.0, None))
     assert all(text[:3] == [2, 0, 77] and set(text[3:]) <= {20, 31, 1, 2} for text in texts)
     assert all(-100 < fit < 0 for fit in bart.log_likelihoods(memory, TEXTS))
 

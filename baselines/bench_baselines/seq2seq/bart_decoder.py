@@ -2,31 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
-from bench import BenchError, Context, Examples, Signals, atomic_path
-from bench_baselines.precision import Precision, autocast, choose_dtype
+from bench import BenchError, Examples, Signals, atomic_path
+from bench_baselines.precision import autocast, choose_dtype
 from bench_baselines.seq2seq.bart import Bart, load_bart
 from bench_baselines.seq2seq.beam_search import Search, beam_search
 from bench_baselines.seq2seq.inputs import Scaler, spread
 from bench_baselines.seq2seq.network import Network
 from bench_baselines.seq2seq.packed import Packed
+from bench_baselines.seq2seq.settings import Settings
 from bench_baselines.seq2seq.tokens import Tokens
 from bench_baselines.training import Objective, Phase, changing_weights, train_network
 
-Count = Annotated[int, Field(ge=1)]
-CountOrZero = Annotated[int, Field(ge=0)]
-Positive = Annotated[float, Field(gt=0)]
-Share = Annotated[float, Field(ge=0, lt=1)]
 Result = TypeVar("Result")
 
 SAVED_FORMAT = 1
@@ -34,78 +29,8 @@ SAVED_FILE = "network.pt"
 N_REFERENCES = 8
 """How many training signals stand for "any signal" in `score`."""
 
-SMALL = {
-    "bart_encoder_layers": 1,
-    "bart_decoder_layers": 1,
-    "vocabulary": "training",
-    "width": 256,
-    "layers": 1,
-    "feedforward": 512,
-    "dropout": 0.0,
-    "token_dropout": 0.5,
-    "learning_rate": 5e-4,
-    "batch_size": 16,
-    "epochs": 4,
-    "max_batches": 60,
-    "max_validation_batches": 16,
-    "beams": 1,
-    "max_tokens": 64,
-    "decoding_batch_size": 256,
-}
-PAPER = {
-    "bart": "facebook/bart-large",
-    "zscore_steps": True,
-    "input_scale": 1.0,
-    "token_dropout": 0.0,
-    "warmup": 0.0,
-    "max_gradient_norm": None,
-    "max_batches": None,
-    "max_validation_batches": None,
-    "repetition_penalty": 5.0,
-}
 
-
-@dataclass(kw_only=True, eq=False)
-class BartDecoder(ABC):
-    """The settings are explained in docs/baselines/seq2seq.md."""
-
-    decoding_settings: ClassVar = (
-        "beams",
-        "max_tokens",
-        "repetition_penalty",
-        "no_repeat_ngram",
-        "decoding_batch_size",
-    )
-
-    bart: str = "facebook/bart-base"
-    bart_encoder_layers: CountOrZero | None = None
-    bart_decoder_layers: Count | None = None
-    vocabulary: Literal["full", "training"] = "full"
-    zscore_steps: bool = False
-    input_scale: Positive = 0.1
-    max_length: Annotated[int, Field(ge=3)] | None = None
-    width: Count
-    layers: Count
-    heads: Count = 8
-    feedforward: Count = 2048
-    dropout: Share = 0.1
-    token_dropout: Share = 0.2
-    warmup: Share = 0.1
-    max_gradient_norm: Positive | None = 1.0
-    max_batches: Count | None = 1000
-    max_validation_batches: Count | None = 100
-    beams: Count = 5
-    max_tokens: Count = 100
-    repetition_penalty: Positive = 1.0
-    no_repeat_ngram: CountOrZero = 3
-    decoding_batch_size: Count = 64
-    precision: Precision = "auto"
-    context: Context | None = field(default=None, repr=False)
-
-    def __post_init__(self) -> None:
-        self._context = self.context or Context()
-        self._check_heads("width", self.width)
-
+class BartDecoder(Settings, ABC):
     @abstractmethod
     def _signal_encoder(self, step_shape: tuple[int, ...], n_outputs: int) -> nn.Module: ...
 
@@ -312,12 +237,6 @@ class BartDecoder(ABC):
             raise BenchError(
                 f"A trial has {longest:,} {unit}, but {self.bart} has {limit:,} positions. "
                 f"Use shorter trials, or cut them with --set max_length={limit}."
-            )
-
-    def _check_heads(self, setting: str, width: int) -> None:
-        if width % self.heads:
-            raise BenchError(
-                f"{setting}={width} is not a multiple of heads={self.heads}. Change either."
             )
 
 

@@ -17,8 +17,8 @@ class Search:
     max_tokens: int
     repetition_penalty: float
     """Multiplies the log-probability of each token that the beam already holds."""
-    no_repeat_ngram: int
-    """No run of this many tokens occurs twice; 0 allows any."""
+    no_repeat_ngram: int | None
+    """No run of this many tokens occurs twice."""
 
 
 def beam_search(bart: Bart, memory: Packed, prefixes: Tensor, search: Search) -> list[list[int]]:
@@ -84,7 +84,7 @@ def _discourage_repeats(log_probs: Tensor, beams: Tensor, bart: Bart, search: Se
     used = bart.token_outputs[beams]
     log_probs.scatter_(2, used, log_probs.gather(2, used) * search.repetition_penalty)
     size = search.no_repeat_ngram
-    if 0 < size <= beams.shape[2]:
+    if size and size <= beams.shape[2]:
         tail = beams[:, :, None, beams.shape[2] - size + 1 :]
         would_repeat = (beams.unfold(2, size, 1)[..., :-1] == tail).all(-1)
         log_probs.scatter_add_(2, used[..., size - 1 :], torch.where(would_repeat, -math.inf, 0.0))

@@ -1,0 +1,92 @@
+"""The settings and presets that `eeg2text_bart` and `unicorn` share."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from bench import BenchError, Context
+from bench_baselines.precision import Precision
+
+Count = Annotated[int, Field(ge=1)]
+CountOrZero = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+SMALL = {
+    "bart_encoder_layers": 1,
+    "bart_decoder_layers": 1,
+    "vocabulary": "training",
+    "width": 256,
+    "layers": 1,
+    "feedforward": 512,
+    "dropout": 0.0,
+    "token_dropout": 0.5,
+    "learning_rate": 5e-4,
+    "batch_size": 16,
+    "epochs": 4,
+    "max_batches": 60,
+    "max_validation_batches": 16,
+    "beams": 1,
+    "max_tokens": 64,
+    "decoding_batch_size": 256,
+}
+PAPER = {
+    "bart": "facebook/bart-large",
+    "zscore_steps": True,
+    "input_scale": 1.0,
+    "token_dropout": 0.0,
+    "warmup": 0.0,
+    "max_gradient_norm": None,
+    "max_batches": None,
+    "max_validation_batches": None,
+    "repetition_penalty": 5.0,
+}
+
+
+@dataclass(kw_only=True, eq=False)
+class Settings:
+    """Explained in docs/baselines/seq2seq.md."""
+
+    decoding_settings: ClassVar = (
+        "beams",
+        "max_tokens",
+        "repetition_penalty",
+        "no_repeat_ngram",
+        "decoding_batch_size",
+    )
+
+    bart: str = "facebook/bart-base"
+    bart_encoder_layers: CountOrZero | None = None
+    bart_decoder_layers: Count | None = None
+    vocabulary: Literal["full", "training"] = "full"
+    zscore_steps: bool = False
+    input_scale: Positive = 0.1
+    max_length: Annotated[int, Field(ge=3)] | None = None
+    width: Count
+    layers: Count
+    heads: Count = 8
+    feedforward: Count = 2048
+    dropout: Share = 0.1
+    token_dropout: Share = 0.2
+    warmup: Share = 0.1
+    max_gradient_norm: Positive | None = 1.0
+    max_batches: Count | None = 1000
+    max_validation_batches: Count | None = 100
+    beams: Count = 5
+    max_tokens: Count = 100
+    repetition_penalty: Positive = 1.0
+    no_repeat_ngram: Annotated[int, Field(ge=2)] | None = 3
+    decoding_batch_size: Count = 64
+    precision: Precision = "auto"
+    context: Context | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        self._context = self.context or Context()
+        self._check_heads("width", self.width)
+
+    def _check_heads(self, setting: str, width: int) -> None:
+        if width % self.heads:
+            raise BenchError(
+                f"{setting}={width} is not a multiple of heads={self.heads}. Change either."
+            )
