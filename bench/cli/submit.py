@@ -1,6 +1,5 @@
 """`bench submit`."""
 
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -74,7 +73,7 @@ def submit(
     say(
         "\nTo publish it, in your fork of the repository:\n"
         f"  git switch -c {entry.name}\n"
-        f"  git add {shlex.quote(os.fspath(entry.folder))}\n"
+        f"  git add {shlex.quote(str(entry.folder))}\n"
         f"  git commit -m 'Add {entry.name}'\n"
         f"  git push -u origin {entry.name}\n"
         "Then open a pull request."
@@ -102,7 +101,7 @@ def _ask_one(name: str, question: str, is_required: bool) -> "Answers":
     hint = " (names parted by ;)" if name == "authors" else "" if is_required else " (optional)"
     while True:
         reply = typer.prompt(question + hint, None if is_required else "", show_default=False)
-        value = reply.strip("; ").split(";") if name == "authors" else reply or None
+        value = reply.strip("; ").split(";") if name == "authors" else reply
         try:
             return Answers.checked({name: value}, "Try again")
         except BenchError as error:

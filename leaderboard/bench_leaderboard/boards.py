@@ -54,6 +54,11 @@ class Cohort:
         return self.rows[0].entry
 
     @property
+    def best_decoder(self) -> Entry:
+        """The floor's gain of exactly 0 often heads a board, and says nothing."""
+        return next((row.entry for row in self.rows if not is_floor(row.entry)), self.best)
+
+    @property
     def n_signal(self) -> int:
         return sum(row.rank is not None for row in self.rows)
 

@@ -10,7 +10,7 @@ from bench.results.submissions.entry import Entry
 from bench.results.submissions.papers import Flag, Paper, Selection
 from bench.tasks.builtin import TASKS
 from bench_leaderboard.guessing import best_guesser_accuracy, fold_sizes
-from bench_leaderboard.labels import FLAGS, LEAKS, configuration, protocol
+from bench_leaderboard.labels import LEAKS, configuration, flag_name, protocol
 from bench_leaderboard.scale import Scale
 
 Tone = Literal["leaky", "strict", "control"]
@@ -38,7 +38,12 @@ class Chart:
 def paper_charts(paper: Paper, entries: Iterable[Entry]) -> list[Chart]:
     record = paper.record
     reported = [
-        Bar(row.label, row.values[record.metric], _tone(row.flags), _names(row.flags))
+        Bar(
+            row.label,
+            row.values[record.metric],
+            _tone(row.flags),
+            ", ".join(flag_name(flag, record) for flag in row.flags),
+        )
         for row in record.featured
     ]
     charts = [Chart("As published", record.metric, "By the authors' own metric code.", reported)]
@@ -130,7 +135,3 @@ def _tone(flags: Sequence[Flag]) -> Tone:
     if "noise-input" in flags:
         return "control"
     return "leaky" if LEAKS.intersection(flags) else "strict"
-
-
-def _names(flags: Sequence[Flag]) -> str:
-    return ", ".join(FLAGS[flag][0] for flag in flags)

@@ -2,7 +2,7 @@
 
 from bench.results.result import Result
 from bench.results.submissions.entry import Entry, Trust
-from bench.results.submissions.papers import Flag
+from bench.results.submissions.papers import Flag, PaperRecord
 from bench.results.submissions.submitting import is_from_export
 from bench.scoring.scorecard import Verdict
 
@@ -30,6 +30,10 @@ FLAGS: dict[Flag, tuple[str, str]] = {
 LEAKS: frozenset[Flag] = frozenset(
     {"teacher-forcing", "first-word", "test-selection", "seen-text", "oracle"}
 )
+
+
+def flag_name(flag: Flag, paper: PaperRecord) -> str:
+    return FLAGS[flag][0] + " (assumed)" * (flag in paper.assumed)
 
 
 def protocol(result: Result) -> str:

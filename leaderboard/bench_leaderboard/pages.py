@@ -10,8 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bench import __version__
 from bench.results import display
 from bench.results.submissions.collection import Collection
+from bench.results.submissions.papers import Paper
 from bench.results.submissions.submitting import commands_to_reproduce
 from bench.scoring.verdict import deciding
+from bench.tasks.builtin import TASKS
 from bench_leaderboard import labels
 from bench_leaderboard.boards import is_floor, make_boards
 from bench_leaderboard.contrasts import paper_charts, run_charts, shared_scale
@@ -24,7 +26,9 @@ def site_files(collection: Collection) -> Iterator[tuple[str, str | bytes]]:
     """Paths and contents. Every link is relative, so the site works wherever it is put."""
     environment = _environment()
     entries, tasks = collection.entries, make_boards(collection.entries)
-    papers = [(paper, paper_charts(paper, entries)) for paper in collection.papers]
+    papers = [
+        (paper, paper_charts(paper, entries)) for paper in sorted(collection.papers, key=_place)
+    ]
 
     def page(path: str, template: str, **values: Any) -> tuple[str, str]:
         root = posixpath.relpath(".", posixpath.dirname(path) or ".")
@@ -50,6 +54,12 @@ def site_files(collection: Collection) -> Iterator[tuple[str, str | bytes]]:
         yield page(f"splits/{board.path}.html", "split.html", board=board, layout=layout)
         for number, (_, picture) in enumerate(layout.pictures):
             yield f"splits/{board.path}-{number}.png", picture
+
+
+def _place(paper: Paper) -> tuple[int, str]:
+    """Papers follow the order of the tasks."""
+    places = (at for at, task in enumerate(TASKS) if [task] == list(paper.record.tasks[:1]))
+    return next(places, len(TASKS)), paper.record.system
 
 
 def _environment() -> Environment:

@@ -3,7 +3,7 @@
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from bench.records import Record
 
@@ -49,6 +49,11 @@ class Answers(Record):
     code: Link | None = None
     commit: Commit | None = None
     weights: Line | None = None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _blank_is_missing(cls, value: object) -> object:
+        return None if isinstance(value, str) and not value.strip() else value
 
     def updated(self, others: "Answers") -> "Answers":
         return self.model_copy(update=others.model_dump(exclude_none=True))

@@ -99,6 +99,8 @@ class PaperRecord(Record):
     """The models whose entries are shown beside it."""
     tasks: tuple[Name, ...] = ()
     """The boards that link to it."""
+    assumed: tuple[Flag, ...] = ()
+    """Flags that are a reading of the paper, which does not state them plainly."""
     selection: Selection | None = None
     tables: tuple[FigureTable, ...] = Field(min_length=1)
     releases: tuple[Release, ...] = ()

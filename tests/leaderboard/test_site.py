@@ -1,0 +1,151 @@
+import csv
+import io
+import json
+import os
+import re
+import shutil
+from dataclasses import replace
+from html import unescape
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from bench.errors import BenchError, VerificationError
+from bench.results.result import StrictTwin
+from bench.results.submissions.collection import Collection
+from bench.results.submissions.papers import Paper
+from bench.text import words
+from bench_leaderboard.building import build_site
+from bench_leaderboard.contrasts import paper_charts, run_charts
+from bench_leaderboard.guessing import best_guesser_accuracy
+from bench_leaderboard.split_maps import split_map
+from tests.harness.studies import cli
+from tests.leaderboard.entries import HOSTILE, PUBLISHED, forged
+from tests.leaderboard.story_task import STORY
+
+BOARD = "boards/pieman-fmri2text/consecutive-time"
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def test_only_signal_ranks_ties_share_a_rank_and_other_trials_rank_apart(site):
+    rows = json.loads((site / f"{BOARD}.json").read_text())["entries"]
+    assert {row["name"]: row["rank"] for row in rows} == {
+        "strong": 1,
+        "twin": 1,
+        HOSTILE: 3,
+        "constant": None,
+        "subset": 1,
+    }
+    assert [row["tied_with"] for row in rows] == [None, rows[0]["entry"], None, None, None]
+    assert rows[-1]["trials_sha256"] != rows[0]["trials_sha256"]
+    (leaky,) = json.loads((site / "boards/pieman-fmri2text/random-time.json").read_text())[
+        "entries"
+    ]
+    assert (leaky["rank"], leaky["trust"]) == (None, "reported")
+
+
+def test_submitted_text_stays_text_in_the_downloads(site):
+    with (site / f"{BOARD}.csv").open(newline="", encoding="utf-8") as file:
+        assert list(csv.DictReader(file))[2]["name"] == f"'{HOSTILE}"
+    latex, bibtex = ((site / f"{BOARD}.{suffix}").read_text() for suffix in ("tex", "bib"))
+    assert r"\textbackslash{}input\{x\} \} 50\% \& \$\_" in latex
+    assert r"\input" not in latex + bibtex
+    assert bibtex.count("{") == bibtex.count("}")
+
+
+def test_every_link_is_relative_and_leads_somewhere(site):
+    outside = set()
+    for page in site.rglob("*.html"):
+        for kind, link in re.findall(r' (href|src)="([^"]*)"', page.read_text(encoding="utf-8")):
+            parts = urlsplit(unescape(link))
+            if parts.scheme:
+                outside.add((kind, parts.scheme))
+                continue
+            target = page.parent / parts.path if parts.path else page
+            assert not link.startswith("/") and target.is_file(), (page, link)
+            if parts.fragment:
+                assert f'id="{parts.fragment}"' in target.read_text(encoding="utf-8"), (page, link)
+    assert outside == {("href", "https")}
+
+
+def test_the_site_shows_a_marker_in_place_of_corpus_text(site):
+    pages = [path.read_text(encoding="utf-8") for path in site.glob("entries/*.html")]
+    assert any("corpus passage" in page for page in pages)
+    text = " ".join(words(" ".join(pages)))
+    assert not any(" ".join(STORY[at : at + 5]) in text for at in range(len(STORY) - 4))
+
+
+def test_a_board_without_an_official_run_gives_the_commands(site):
+    page = (site / "boards/zuco-eeg2text/by-stimuli.html").read_text(encoding="utf-8")
+    assert "No run on official data yet" in page
+    assert "bench run --task zuco-eeg2text --split by-stimuli --model" in page
+
+
+def test_another_process_builds_the_same_bytes_over_an_earlier_build(submissions, site, tmp_path):
+    again = shutil.copytree(site, tmp_path / "again")
+    (again / "stale.html").write_text("")
+    with (again / "contents.txt").open("a") as listed:
+        listed.write("stale.html\n")
+    environment = os.environ | {"PYTHONHASHSEED": "1"}
+    cli("leaderboard", "build", "--from", submissions, "--out", again, env=environment)
+    assert contents(again) == contents(site)
+
+
+def test_a_build_removes_no_file_of_the_users(submissions, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(BenchError, match=r"notes\.txt"):
+        build_site(submissions, tmp_path)
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_an_entry_with_a_script_link_stops_the_build(entry, tmp_path):
+    with forged(entry, "entry.json") as manifest:
+        manifest["metadata"]["code"] = "javascript:alert(1)"
+    with pytest.raises(VerificationError, match="must start with https://"):
+        build_site(entry.parent, tmp_path / "site")
+
+
+def test_a_leak_is_drawn_beside_its_strict_twin(submissions):
+    entries = {e.metadata.name: e for e in Collection.read(submissions).entries}
+    leaky, strong, floor = (entries[name] for name in ("leaky", "strong", "constant"))
+    (chart,) = run_charts(list(entries.values()))
+    assert [(bar.tone, bar.entry) for bar in chart.bars] == [("leaky", leaky), ("strict", strong)]
+    assert chart.bars[0].added == leaky.result.score.value - strong.result.score.value
+
+    twin = StrictTwin(verdict="no-signal", metrics=floor.result.metrics, gain=floor.result.gain)
+    request = strong.result.request.model_copy(update={"leak": "teacher-forcing"})
+    forced = strong.result.model_copy(
+        update={"diagnostic": True, "strict": twin, "request": request}
+    )
+    (chart,) = run_charts([replace(strong, result=forced)])
+    assert [(bar.label, bar.value) for bar in chart.bars] == [
+        ("Reader, teacher forcing", strong.result.score.value),
+        ("Reader, strict", floor.result.score.value),
+    ]
+
+
+def test_the_best_guesser_matches_hand_calculation_and_simulation():
+    # Two coins, tossed twice each: the better one has 0, 1, 2 heads with odds 1, 8, 7 in 16.
+    assert best_guesser_accuracy([2], classes=2, guessers=2) == pytest.approx(100 * 22 / 32)
+    assert best_guesser_accuracy([40, 56], classes=4, guessers=1) == pytest.approx(25)
+    best = np.random.default_rng(0).binomial(456, 0.25, (500, 1000)).max(axis=1)
+    chart = paper_charts(Paper.open(PUBLISHED / "paper-brute-extra-tree"), [])[1]
+    assert chart.bars[1].value == pytest.approx(100 * best.mean() / 456, abs=0.1)
+
+
+def test_a_split_map_shows_each_subjects_partitions():
+    train, validation, test = 2, 3, 4
+    (_, picture), *_ = split_map("frank-eeg2text", "by-subject").pictures
+    pixels = np.array(Image.open(io.BytesIO(picture)))
+    assert pixels.shape == (24, 205)
+    assert (pixels == pixels[:, :1]).all()
+    assert set(pixels[:, 0]) == {train, validation, test}
+    assert (pixels[:, 0] == test).sum() == 5  # 20% of 24 people.
+    per_person = split_map("frank-eeg2text", "within-subject")
+    assert [len(folds) for folds, _ in per_person.pictures] == [24]
+    assert split_map("frank-eeg2text", "leave-one-out").n_hidden == 24 - 5
