@@ -1,5 +1,6 @@
 """Decides which words to write, and how well each would sit in each place."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,6 @@ from bench_baselines.noisy_channel.arrays import Floats, Integers
 from bench_baselines.noisy_channel.prior import EARLIER, LAST
 
 _MOST_COPIES = 6
-_SHORTLIST_PER_WORD = 3
 _BALANCING_ROUNDS = 10
 
 
@@ -20,31 +20,40 @@ class Bag(NamedTuple):
     """Places x words: the log-probability that the signal puts a word in a place."""
 
 
-def choose(expected: Floats, blind: Floats, contrast: float) -> Integers:
-    """As many words as the text is expected to have: those that add most to the overlap with it.
+def choose(expected: Floats, blind: Floats, contrast: float | None) -> Integers:
+    """The words with the highest expected ROUGE-1 F, less `contrast` times that without a signal.
 
-    Both arrays are steps x slots x lexicon. A word's k-th copy matches if the text has k or more,
-    and is worth the probability of that, less `contrast` times the probability without the signal.
+    Both arrays are steps x slots x lexicon. A word's k-th copy matches if the text has k or more.
+    With no `contrast` given, it is 1 less the gain expected: a faint signal shows only against
+    the prior, while a clear one can afford the common words too.
     """
     expected, blind = (table.reshape(-1, table.shape[-1]) for table in (expected, blind))
-    sizes = expected.sum(axis=1, dtype=float)
-    length = max(1, round(sizes.sum()))
-    rise = (expected.sum(axis=0) - contrast * blind.sum(axis=0))[:-1]  # Never write `other`.
-    shortlist = np.argsort(-rise, kind="stable")[: _SHORTLIST_PER_WORD * length]
-    worth = at_least(expected[:, shortlist], sizes)
-    worth -= contrast * at_least(blind[:, shortlist], blind.sum(axis=1))
-    # A copy cannot be written without those before it.
-    worth = np.minimum.accumulate(worth, axis=0)
-    best = np.argsort(-worth, axis=None, kind="stable")[:length]
-    return np.sort(shortlist[best % len(shortlist)])
+    length = float(expected.sum())
+    likely = expected.sum(axis=0)[:-1]  # `other` cannot be written.
+    risen = likely - blind.sum(axis=0)[:-1]
+    size = 2 * math.ceil(length) + 1
+    shortlist = np.union1d(*(np.argsort(-one, kind="stable")[:size] for one in (likely, risen)))
+    after, before = (at_least(one[:, shortlist], one.sum(axis=1)) for one in (expected, blind))
+    if contrast is None:
+        contrast = 1 - max(_best_words(after - before, length)[1], 0)
+    return np.sort(shortlist[_best_words(after - contrast * before, length)[0]])
+
+
+def _best_words(worth: Floats, length: float) -> tuple[Integers, float]:
+    """From copies x words: the columns to write, and their F against a text of this length."""
+    worth = np.minimum.accumulate(worth, axis=0)  # A copy needs those before it.
+    ranked = np.argsort(-worth, axis=None, kind="stable")[: 2 * math.ceil(length) + 1]
+    scores = 2 * np.cumsum(worth.flat[ranked]) / (np.arange(len(ranked)) + 1 + length)
+    return ranked[: scores.argmax() + 1] % worth.shape[1], float(scores.max())
 
 
 def placed(words: Integers, expected: Floats, roles: Floats) -> Bag:
-    """Deals a place per word to the steps, by how many words each is expected to hold."""
-    ends = np.cumsum(expected.sum(axis=(1, 2), dtype=float))
-    steps = np.searchsorted(ends, (np.arange(len(words)) + 0.5) * ends[-1] / len(words))
+    """Deals a place per word to the steps, by how many of the words each is likely to hold."""
+    in_step = expected[:, :, words].sum(axis=1, dtype=float) + 1e-12
+    ends = np.cumsum((in_step / in_step.sum(axis=0)).sum(axis=1))
+    steps = np.searchsorted(ends, np.arange(len(words)) + 0.5)
     role = np.where(np.diff(steps, append=len(ends)), LAST, EARLIER)
-    fits = (expected[:, :, words].sum(axis=1)[steps] + 1e-12) * roles[np.ix_(role, words)]
+    fits = in_step[steps] * roles[np.ix_(role, words)]
     # Each word takes one place, so a likely word must not seem to fit everywhere (Sinkhorn).
     for _ in range(_BALANCING_ROUNDS):
         fits /= fits.sum(axis=0)

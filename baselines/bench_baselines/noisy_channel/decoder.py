@@ -45,7 +45,8 @@ class NoisyChannel:
     vocabulary: how many of the commonest training words it can write.
     components: the most dimensions of the signal to keep. Cross-validation drops the idle ones.
     contrast: 1 writes the words whose probability the signal raised most, which suits the gain;
-        0 writes the likeliest words, which suits raw ROUGE-1.
+        0 writes the likeliest words, which suits raw ROUGE-1. None goes from 1 towards 0 as a
+        trial's signal gets clearer.
     beam: how many orders of the words are kept.
     history: how many words back the language model reads while ordering; None for all.
     """
@@ -67,7 +68,7 @@ class NoisyChannel:
         llm: str = settings.LLM,
         vocabulary: Annotated[int, Field(ge=1, le=20_000)] = 5000,
         components: Annotated[int, Field(ge=1, le=128)] = 64,
-        contrast: Annotated[float, Field(ge=0, le=1)] = 1.0,
+        contrast: Annotated[float, Field(ge=0, le=1)] | None = None,
         beam: Annotated[int, Field(ge=1, le=256)] = 6,
         history: Annotated[int, Field(ge=1)] | None = None,
         precision: Precision = "auto",

@@ -6,23 +6,22 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from bench import Form
 from bench_baselines.noisy_channel.arrays import Floats, Integers
 from bench_baselines.noisy_channel.channel import Channel, Pooling, count_features, place_features
 from bench_baselines.noisy_channel.features import Block, Described
+from bench_baselines.noisy_channel.rare_words import own_responses
 from bench_baselines.noisy_channel.regression import Regression, Regularisation, Spectrum
 from bench_baselines.noisy_channel.sample import Sample
 from bench_baselines.noisy_channel.subjects import adapt
-from bench_baselines.noisy_channel.timing import NARROW, best_taps, filtered, lags_of
+from bench_baselines.noisy_channel.timing import best_taps, filtered, lags_of, tapped
 
 _LEAST_Z = 2.0
 """A component is kept if held-out texts bear it out by this many standard errors."""
 _SLOPE_PRECISION = 50.0
 """Of the cross-validated slope, as a prior for the slope on the validation trials."""
 _LEAST_SLOPE = 0.05
-_WORD_VARIANCES = np.append(0, 10.0 ** np.arange(-3.5, 1.6, 0.5))
 
 
 def fit_channel(
@@ -35,7 +34,7 @@ def fit_channel(
 ) -> Channel:
     fit = _Fit(sample, described, blocks, rank)
     fit.tune()
-    if len(fit.taps) == 1 and len(fit.lags):
+    if len(fit.lags):
         for _ in range(2 if sample.form.is_continuous else 1):
             fit.choose_taps()
     fit.choose_pooling()
@@ -57,10 +56,7 @@ class _Fit:
         self.lags = lags_of(form)
         self.regularisation = Regularisation()
         self.pooling = Pooling(0.5, 0.5 if form is Form.WORDS else 1.0)
-        if self.sample.trials[0].steps.shape[1] <= NARROW or not len(self.lags):
-            self._set_taps(np.eye(len(self.lags) + 1))
-        else:
-            self._set_taps(np.append(self.lags == self._delay(), 0)[None].astype(float))
+        self._set_taps(np.append(self.lags == self._delay(), not len(self.lags)).astype(float))
 
     def tune(self) -> None:
         self.regularisation = self.regression.tuned(self.regularisation, self.rank)
@@ -69,7 +65,7 @@ class _Fit:
         weights, filters, slopes = self._components()
         trials = [trial.steps @ filters.astype(np.float32) for trial in self.sample.trials]
         predicted = self._centred(self._design(self.pooling)) @ (weights * slopes)
-        self._set_taps(best_taps(trials, predicted, self.lags))
+        self._set_taps(best_taps(trials, self.sample.by_trial(predicted), self.lags))
 
     def choose_pooling(self) -> None:
         if self.sample.counts.max() < 2:
@@ -102,13 +98,11 @@ class _Fit:
         weights *= self._slopes(target, centred @ weights, slopes)
 
         identities = self._weighted(self.pooling, self.described.numbers, n_words)
-        own, doubts = _own_responses(sample, identities, target - centred @ weights)
+        own, doubts = own_responses(sample, identities, target, centred @ weights)
         residuals = observed - design @ weights - identities @ own
         place_weights = self._place_weights(residuals)
         residuals -= self._places @ place_weights
-        held = sample.validating if sample.validating.sum() >= 30 else training
-        total = np.mean(residuals[held] ** 2, axis=0) + 1e-12
-        noise = np.maximum(total - np.mean(identities[held] ** 2 @ doubts, axis=0), total / 4)
+        noise, doubts = _variances(residuals[sample.held], identities[sample.held], doubts)
 
         unit = noise**-0.5
         count_weights, feature_weights = np.split(weights * unit, [self._counts.shape[1]])
@@ -138,20 +132,20 @@ class _Fit:
         if not self.sample.form.is_continuous:
             return 0
         rate = self._centred(np.sqrt(self.sample.counts)[:, None])[:, 0] * self.sample.training
-        each = np.eye(len(self.lags), len(self.lags) + 1)
-        rates = np.split(rate, np.cumsum(self.sample.lengths)[:-1])
         cross = sum(
-            rate @ filtered(trial.steps, self.lags, each)
-            for rate, trial in zip(rates, self.sample.trials, strict=True)
+            rate @ tapped(trial.steps, self.lags)[:-1]
+            for rate, trial in zip(self.sample.by_trial(rate), self.sample.trials, strict=True)
         )
-        return int(self.lags[np.linalg.norm(np.reshape(cross, (len(each), -1)), axis=1).argmax()])
+        return int(self.lags[np.linalg.norm(cross, axis=1).argmax()])
 
     def _set_taps(self, taps: Floats) -> None:
         self.taps = taps
         self.signal = self._centred(
             np.concatenate([filtered(trial.steps, self.lags, taps) for trial in self.sample.trials])
         )
-        self.spectrum = Spectrum.of(self.signal[self.sample.training])
+        self.spectrum = Spectrum.of(
+            self.signal[self.sample.training], self.signal[self.sample.held]
+        )
         self.regression = self._regression(self.pooling)
 
     def _regression(self, pooling: Pooling) -> Regression:
@@ -213,25 +207,14 @@ class _Fit:
         return count_features(self.sample.counts)
 
 
-def _own_responses(
-    sample: Sample, identities: sparse.csr_array, residuals: Floats
+def _variances(
+    residuals: Floats, identities: sparse.csr_array, doubts: Floats
 ) -> tuple[Floats, Floats]:
-    """Each word's random effect: its posterior mean and variance, lexicon x components.
-
-    The effects' variance is chosen for each component on the validation trials.
-    """
-    known = identities[:, :-1].astype(float)  # `other` is a different word each time.
-    seen, held = known[sample.training], known[sample.validating]
-    gram, sums = seen.T @ seen, seen.T @ residuals[sample.training]
-    options = [np.zeros_like(sums)]
-    for variance in _WORD_VARIANCES[1:]:
-        precision = (gram + sparse.eye_array(len(sums)) / variance).tocsc()
-        options.append(splu(precision, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(sums))
-    errors = [np.sum((residuals[sample.validating] - held @ one) ** 2, axis=0) for one in options]
-    best = np.argmin(errors, axis=0)
-    effects = np.column_stack([options[option][:, at] for at, option in enumerate(best)])
-    # The penalised sum of squares is the maximum-likelihood estimate of the noise.
-    noise = np.sum(residuals[sample.training] ** 2, axis=0) - np.sum(effects * sums, axis=0)
-    variances, exposure = _WORD_VARIANCES[best], np.append(gram.diagonal(), 0)[:, None]
-    doubts = variances / (1 + exposure * variances) * noise / seen.shape[0]
-    return np.pad(effects, [(0, 1), (0, 0)]), doubts
+    """Divides the squared errors between the noise and the doubts, which it rescales to fit."""
+    total = np.mean(residuals**2, axis=0) + 1e-12
+    foreseen = identities**2 @ doubts / total
+    varying = foreseen - foreseen.mean(axis=0)
+    # A weighted slope: the squares have a variance of 2, and the prior is 1 ± 0.5.
+    scale = (np.sum(varying * residuals**2 / total) / 2 + 4) / (np.sum(varying**2) / 2 + 4)
+    scale = max(scale, 0)
+    return total * np.maximum(1 - scale * foreseen.mean(axis=0), 0.1), scale * doubts

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
+from scipy.optimize import isotonic_regression
 
 from bench_baselines.noisy_channel.arrays import Floats, Integers
 from bench_baselines.noisy_channel.sample import N_FOLDS
 
 _PENALTIES = tuple((10.0 ** np.arange(0.5, 7.1, 0.5)).tolist())
-_SHRINKAGES = (0.001, 0.01, 0.05, 0.2, 0.5, 0.9)
+_SHRINKAGES = (0.001, 0.01, 0.05, 0.2, 0.5)
 _TINY = 1e-12
 
 
@@ -31,9 +32,10 @@ class Spectrum(NamedTuple):
     axes: Floats
 
     @classmethod
-    def of(cls, centred: Floats) -> "Spectrum":
-        variances, axes = linalg.eigh(centred.T @ centred / len(centred), driver="evd")
-        return cls(np.maximum(variances, 0).astype(float), axes)
+    def of(cls, train: Floats, held: Floats) -> "Spectrum":
+        """A sample's own eigenvalues spread too widely, so they are measured on other steps."""
+        axes = linalg.eigh(train.T @ train, driver="evd")[1]
+        return cls(isotonic_regression(np.mean((held @ axes) ** 2, axis=0, dtype=float)).x, axes)
 
     def gains(self, shrinkage: float) -> Floats:
         """What whitens each axis."""

@@ -15,6 +15,7 @@ N_FOLDS = 4
 """Training texts are cut into this many runs. The validation trials are one fold more."""
 MOST_VALUES = 1 << 27
 MOST_STEPS = 1 << 18
+_FEWEST_HELD = 30
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,9 @@ class Sample:
             trials[at] = Trial(trial.subject, trial.segments, scaled, trial.fold)
         return cls(train.form, trials, scaling, recorded)
 
+    def by_trial(self, values: Floats) -> list[Floats]:
+        return np.split(values, np.cumsum(self.lengths)[:-1])
+
     @cached_property
     def lengths(self) -> list[int]:
         return [len(trial.steps) for trial in self.trials]
@@ -82,6 +86,11 @@ class Sample:
     @cached_property
     def validating(self) -> Mask:
         return self.recorded & (self.folds == N_FOLDS)
+
+    @cached_property
+    def held(self) -> Mask:
+        """The steps on which a variance is measured: the validation's, unless they are too few."""
+        return self.validating if self.validating.sum() >= _FEWEST_HELD else self.training
 
 
 def _read(examples: Examples, folds: dict[int, int]) -> Iterator[Trial]:

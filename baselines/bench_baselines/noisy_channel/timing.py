@@ -8,8 +8,7 @@ import numpy as np
 from bench import Form
 from bench_baselines.noisy_channel.arrays import Floats, Integers
 
-NARROW = 16
-"""With no more features than this, every tap is kept as a feature of its own."""
+_MISMATCHES = 8
 
 
 def lags_of(form: Form) -> Integers:
@@ -19,19 +18,38 @@ def lags_of(form: Form) -> Integers:
     return np.arange(-2, 6) if form.is_continuous else np.arange(-1, 2)
 
 
+def tapped(steps: Floats, lags: Integers) -> Floats:
+    """Taps x steps x features: the trial at each lag, and then its mean step."""
+    return _operators(len(steps), tuple(lags.tolist())) @ steps
+
+
 def filtered(steps: Floats, lags: Integers, taps: Floats) -> Floats:
-    """Steps x (filters x features). A filter has a tap per lag, then one for the trial's mean."""
-    weights = np.tensordot(taps, _operators(len(steps), tuple(lags.tolist())), 1)
-    return np.hstack(list(weights.astype(np.float32) @ steps))
+    """The sum of `tapped`, weighted by the taps."""
+    operator = np.tensordot(taps, _operators(len(steps), tuple(lags.tolist())), 1)
+    return operator.astype(np.float32) @ steps
 
 
-def best_taps(trials: Sequence[Floats], predicted: Floats, lags: Integers) -> Floats:
-    """The one filter that brings the trials' components nearest to their predicted values."""
-    each = np.eye(len(lags) + 1)
-    tapped = np.concatenate([filtered(steps, lags, each) for steps in trials])
-    tapped = tapped.reshape(len(tapped), len(each), -1).swapaxes(1, 2).reshape(-1, len(each))
-    taps = np.linalg.lstsq(tapped.astype(float), predicted.ravel(), rcond=1e-4)[0]
-    return taps[None] / (np.linalg.norm(taps) or 1)
+def best_taps(trials: Sequence[Floats], predicted: Sequence[Floats], lags: Integers) -> Floats:
+    """The filter under which trials best match their own predictions and not another's.
+
+    Both hold steps x components per trial. This is Fisher's discriminant: unlike least squares,
+    it does not count twice what neighbouring steps share.
+    """
+    by_length: dict[int, list[int]] = {}
+    for at, steps in enumerate(trials):
+        by_length.setdefault(len(steps), []).append(at)
+    matched, scatter = np.zeros(len(lags) + 1), np.zeros((len(lags) + 1,) * 2)
+    for members in by_length.values():
+        inputs = np.array([tapped(trials[at], lags) for at in members])
+        wanted = np.array([predicted[at] for at in members])
+        matched += np.einsum("ntsc,nsc->t", inputs, wanted)
+        for shift in range(1, min(len(members), _MISMATCHES + 1)):
+            chance = np.einsum("ntsc,nsc->nct", inputs, np.roll(wanted, shift, axis=0))
+            scatter += np.tensordot(chance, chance, ((0, 1), (0, 1)))
+    # With few trials the scatter is rough, so it is drawn towards the identity.
+    shrinkage = np.trace(scatter) / len(trials) + 1e-12
+    taps = np.linalg.solve(scatter + shrinkage * np.eye(len(scatter)), matched)
+    return taps / (np.linalg.norm(taps) or 1)
 
 
 @lru_cache(maxsize=128)
