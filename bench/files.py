@@ -7,6 +7,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -67,8 +68,9 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
         return hashlib.file_digest(file, algorithm).hexdigest()
 
 
+@cache
 def code_digest(folder: Path) -> str:
-    """Changes whenever a Python file under the folder does."""
+    """Of the Python files under a folder. Taken once, as a process keeps the code it loaded."""
     return digest([file_digest(path) for path in sorted(folder.rglob("*.py"))])
 
 

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from benchmarks.comparison import timed
 
-NAMES = ("rerank", "seq2seq", "scoring", "prepare", "classes", "commands")
+NAMES = ("rerank", "noisy_channel", "seq2seq", "scoring", "prepare", "classes", "commands")
 HEADER = "| Job | Baseline | Ours | Ratio | Target | Peak MB (baseline, ours) | Results |"
 
 
@@ -23,7 +23,9 @@ def print_rows(name):
             f"{theirs.seconds / ours.seconds:.1f}x" if theirs else "",
             comparison.target,
             f"{theirs.peak_mb:.0f}, {ours.peak_mb:.0f}" if theirs else "",
-            comparison.agreement(ours.result, theirs.result) if comparison.agreement else "",
+            comparison.agreement(ours.result, theirs and theirs.result)
+            if comparison.agreement
+            else "",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
 

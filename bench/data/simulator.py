@@ -46,7 +46,7 @@ class Simulator:
             return (self.listening(s, "demo", self._story("demo", 700)) for s in subjects[:2])
         if form is Form.VOLUMES:
             stories = {f"story-{n}": self._story(f"story-{n}", 140) for n in range(1, 6)}
-            return (self.listening(s, *story) for s in subjects[:2] for story in stories.items())
+            return (self.listening(s, *story) for s in subjects for story in stories.items())
         sentences = demo_sentences(400, self._rng("sentences"))
         return (self.reading(s, "demo", self._read(s, sentences, form)) for s in subjects)
 

@@ -14,7 +14,7 @@ DEFAULT_DEMO_SIGNAL = 1.0
 
 
 class Request(Record):
-    """The options of `bench run`, which `docs/commands.md` describes."""
+    """The options of `bench run`, which `docs/reference.md` describes."""
 
     task: str
     model: str

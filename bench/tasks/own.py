@@ -1,6 +1,5 @@
 """Reads a user's own recordings, described by a `task.toml` and a table of trials."""
 
-import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,18 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PositiveInt, field_validator
 
+from bench import __version__
 from bench.data.source import Kind, Part, Recording, StepFormat
+from bench.data.store import Store
 from bench.data.store_writer import write_store
 from bench.data.trials import Trial, Trials, grouped
 from bench.errors import BenchError
-from bench.files import digest, home
+from bench.files import digest, home, stamp, write_atomically
 from bench.forms import Form
 from bench.records import Record
 from bench.tabular import Table, read_table
 from bench.tasks.builtin import TASKS
 from bench.tasks.data import TaskData
 from bench.tasks.task import Task
-from bench.text import words
+from bench.tasks.trial_table import read_trials
 
 _REQUIRED = {name: [name] for name in ("subject", "target", "signal")}
 _OPTIONAL = {name: [name] for name in ("group", "position", "start", "stop", "step_texts")}
@@ -54,27 +55,28 @@ def is_own_task(name: str) -> bool:
     return name.lower().endswith(".toml")
 
 
-def open_own_task(path: Path) -> TaskData:
-    """Bring the task's store up to date with its files, and open it."""
+def open_own_task(path: Path, rebuild: bool = False) -> TaskData:
+    """Open the task's store, first bringing it up to date if any of its files has changed."""
     if not path.is_file():
         raise BenchError(f"There is no task file {path}.")
     described = TaskFile.from_toml(path)
-    table = read_table(_beside(path, described.trials), _REQUIRED, _OPTIONAL)
-    files = [_beside(path, name) for name in table.filled("signal")]
-    rows_of = {files[rows[0]]: rows.tolist() for rows in grouped(files)}
-    shapes = _shapes(table, rows_of)
-    trials = _trials(table, [shapes[file][0] for file in files], described.target == "text")
-    form = _form(described, trials)
-    if form is Form.SENTENCE:
-        trials = [trial._replace(step_texts=()) for trial in trials]
+    table_path = _beside(path, described.trials)
+    table = read_table(table_path, _REQUIRED, _OPTIONAL)
+    names = table.filled("signal")
+    rows_of = defaultdict[Path, list[int]](list)
+    for rows in grouped(names):
+        rows_of[_beside(path, names[rows[0]])] += rows.tolist()
 
-    read = partial(_read, table, rows_of, trials, "simulated" if described.simulated else "own")
-    store = write_store(
-        home() / "stores" / f"own-{digest(str(path.resolve()))[:12]}",
-        form,
-        _step_format(path, described, shapes[files[0]][1]),
-        [Part(str(table.path), [path, table.path, *rows_of], read)],
-    )
+    folder = home() / "stores" / f"own-{digest(str(path.resolve()))[:12]}"
+    inputs = [path, table_path, *rows_of]
+    state = digest([__version__, *(file.is_file() and stamp(file) for file in inputs)])
+    marker = folder / "read-from"
+    if rebuild or not marker.exists() or marker.read_text() != state:
+        marker.unlink(missing_ok=True)
+        _build_store(folder, path, described, table, rows_of)
+        write_atomically(marker, state)
+    store = Store.open(folder)
+    form = store.manifest.form
     task = Task(
         name=described.name,
         summary=str(path),
@@ -85,6 +87,22 @@ def open_own_task(path: Path) -> TaskData:
         shared_order=form.is_text and _has_one_order(store.trials),
     )
     return TaskData(task, store, path.parent.resolve() / "splits")
+
+
+def _build_store(
+    folder: Path, path: Path, described: TaskFile, table: Table, rows_of: dict[Path, list[int]]
+) -> None:
+    shapes = _shapes(table, rows_of)
+    lengths = {row: shapes[file][0] for file, rows in rows_of.items() for row in rows}
+    trials = read_trials(
+        table, [lengths[row] for row in range(len(table))], described.target == "text"
+    )
+    form = _form(described, trials)
+    if form is Form.SENTENCE:
+        trials = [trial._replace(step_texts=()) for trial in trials]
+    read = partial(_read, table, rows_of, trials, "simulated" if described.simulated else "own")
+    steps = _step_format(path, described, next(iter(shapes.values()))[1])
+    write_store(folder, form, steps, [Part(str(table.path), (), read)])
 
 
 def _step_format(path: Path, described: TaskFile, width: int) -> StepFormat:
@@ -137,73 +155,6 @@ def _read(
                 step = span.start + np.argwhere(~np.isfinite(steps[span]))[0, 0]
                 raise table.fault(row, "signal", f"{file} has a NaN or infinity at step {step}.")
         yield Recording(steps, [trials[row] for row in rows], kind)
-
-
-def _trials(table: Table, file_lengths: list[int], is_text: bool) -> list[Trial]:
-    given = {name for name, cells in table.columns.items() if "".join(cells).strip()}
-    subjects, targets = table.filled("subject"), table.filled("target")
-    groups = table.filled("group") if "group" in given else ["all"] * len(table)
-    starts = table.integers("start") if "start" in given else [0] * len(table)
-    stops = table.integers("stop") if "stop" in given else file_lengths
-    times = table.integers("position") if "position" in given else list(range(len(table)))
-    positions = _positions(table, subjects, groups, times, "position" in given)
-    for column, names in ("subject", subjects), ("target", [] if is_text else targets):
-        _refuse_case_variants(table, column, names)
-    trials, slices = [], dict[tuple[str, int, int], int]()
-    for row, (start, stop, length) in enumerate(zip(starts, stops, file_lengths, strict=True)):
-        if not start < stop <= length:
-            problem = f"steps {start} to {stop} are not within the {length} of its file."
-            raise table.fault(row, "stop", problem)
-        first = slices.setdefault((table.columns["signal"][row].strip(), start, stop), row)
-        if first != row:
-            problem = f"the same steps as in row {table.lines[first]}. Give each a start and stop."
-            raise table.fault(row, "signal", problem)
-        texts = _step_texts(table, row, targets[row], stop - start) if is_text else ()
-        trials.append(
-            Trial(subjects[row], groups[row], positions[row], start, stop, targets[row], texts)
-        )
-    return trials
-
-
-def _refuse_case_variants(table: Table, column: str, names: list[str]) -> None:
-    """`S1` and `s1` as two people would put one person on both sides of a split."""
-    spellings: dict[str, str] = {}
-    for row, name in enumerate(names):
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            raise table.fault(row, column, f"{name!r} differs from {other!r} only in case.")
-
-
-def _positions(
-    table: Table, subjects: list[str], groups: list[str], times: list[int], given: bool
-) -> list[int]:
-    """Positions count trials, so times in other units, such as samples, become ranks."""
-    positions = np.array(times)
-    recordings = grouped(subjects, groups)
-    for rows in recordings:
-        order = rows[np.argsort(positions[rows], kind="stable")]
-        for repeat in order[1:][np.diff(positions[order]) == 0]:
-            raise table.fault(repeat, "position", "it occurs twice for this subject and group.")
-    steps = np.concatenate([np.diff(np.sort(positions[rows])) for rows in recordings])
-    if not given or np.mean(steps == 1 if len(steps) else 1) < 0.5:
-        for rows in recordings:
-            positions[rows] = np.argsort(np.argsort(positions[rows]))
-    return positions.tolist()
-
-
-def _step_texts(table: Table, row: int, target: str, steps: int) -> tuple[str, ...]:
-    cell = table.columns["step_texts"][row].strip() if "step_texts" in table.columns else ""
-    if not cell:
-        return tuple(target.split()) if len(target.split()) == steps else ()
-    try:
-        texts = json.loads(cell) if cell.startswith('["') else cell.split("|")
-        joined = " ".join(texts)
-    except (ValueError, TypeError):
-        raise table.fault(row, "step_texts", 'expected a|b|c or ["a", "b", "c"].') from None
-    if len(texts) != steps:
-        raise table.fault(row, "step_texts", f"{len(texts)} texts for {steps} steps.")
-    if "".join(words(joined)) != "".join(words(target)):
-        raise table.fault(row, "step_texts", "joined, they are not the words of the target.")
-    return tuple(text.strip() for text in texts)
 
 
 def _form(described: TaskFile, trials: list[Trial]) -> Form:

@@ -35,7 +35,7 @@ def prepare_task(name: str, source_path: Path | None = None, text_only: bool = F
     if is_own_task(name):
         if source_path or text_only:
             raise BenchError("A task.toml names its own files: leave out --from and --text-only.")
-        return open_own_task(Path(name))
+        return open_own_task(Path(name), rebuild=True)
     task = builtin_task(name)
     source: Source = pkgutil.resolve_name(task.source)
     if source_path is None:
@@ -89,4 +89,6 @@ def _simulate(task: Task, strength: float) -> TaskData:
         write_store(folder, task.form, steps, [Part("the simulation", (), simulate)])
     # One fold keeps a demo short, and its readers all meet the sentences in one order.
     demo_task = replace(task, folds=1, shared_order=task.form.is_text)
+    if task.form is Form.VOLUMES:  # The end of a short story must still hold several windows.
+        demo_task = replace(demo_task, test_share=0.25)
     return TaskData(demo_task, Store.open(folder), folder / "splits")

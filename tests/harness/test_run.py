@@ -253,7 +253,7 @@ def test_a_fold_is_part_of_the_whole_and_seeds_are_pooled(task):
 
 
 def test_other_windows_are_recorded_and_unranked():
-    options = {"demo": True, "task_settings": {"window": "4", "stride": 2}}
+    options = {"demo": True, "task_settings": {"window": "4", "lag": 2}}
     assert set(bench.load("pieman-fmri2text", **options).train.lengths) == {4}
     run = bench.run("pieman-fmri2text", "ridge_retrieval", **options)
     assert (run.verdict, run.split.ranked) == ("signal", False)

@@ -120,7 +120,8 @@ def test_a_slurm_sweep_with_a_killed_and_a_timed_out_job_equals_the_local_one(
                 return first.poll() is not None
 
             wait_for(hurry, "the sweep")
-            assert (first.returncode, "2 of 3 done" in first.stdout.read()) == (1, True)
+            assert "2 of 3 done" in first.stdout.read()
+            assert first.returncode == 1
         on_slurm = bench.Sweep(file).run(tmp_path / "slurm", on="slurm")
     for ours, theirs in zip(on_slurm, local, strict=True):
         assert (ours.run.predictions(), ours.run.gain) == (

@@ -1,0 +1,76 @@
+"""Turns the rows of a user's table into trials, naming the row and column of any fault."""
+
+import json
+
+import numpy as np
+
+from bench.data.trials import Trial, grouped
+from bench.tabular import Table
+from bench.text import words
+
+
+def read_trials(table: Table, file_lengths: list[int], is_text: bool) -> list[Trial]:
+    given = {name for name, cells in table.columns.items() if "".join(cells).strip()}
+    subjects, targets = table.filled("subject"), table.filled("target")
+    groups = table.filled("group") if "group" in given else ["all"] * len(table)
+    starts = table.integers("start") if "start" in given else [0] * len(table)
+    stops = table.integers("stop") if "stop" in given else file_lengths
+    times = table.integers("position") if "position" in given else list(range(len(table)))
+    positions = _positions(table, subjects, groups, times, "position" in given)
+    for column, names in ("subject", subjects), ("target", [] if is_text else targets):
+        _refuse_case_variants(table, column, names)
+    trials, slices = [], dict[tuple[str, int, int], int]()
+    for row, (start, stop, length) in enumerate(zip(starts, stops, file_lengths, strict=True)):
+        if not start < stop <= length:
+            problem = f"steps {start} to {stop} are not within the {length} of its file."
+            raise table.fault(row, "stop", problem)
+        first = slices.setdefault((table.columns["signal"][row].strip(), start, stop), row)
+        if first != row:
+            problem = f"the same steps as in row {table.lines[first]}. Give each a start and stop."
+            raise table.fault(row, "signal", problem)
+        texts = _step_texts(table, row, targets[row], stop - start) if is_text else ()
+        trials.append(
+            Trial(subjects[row], groups[row], positions[row], start, stop, targets[row], texts)
+        )
+    return trials
+
+
+def _refuse_case_variants(table: Table, column: str, names: list[str]) -> None:
+    """`S1` and `s1` as two people would put one person on both sides of a split."""
+    spellings: dict[str, str] = {}
+    for row, name in enumerate(names):
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            raise table.fault(row, column, f"{name!r} differs from {other!r} only in case.")
+
+
+def _positions(
+    table: Table, subjects: list[str], groups: list[str], times: list[int], given: bool
+) -> list[int]:
+    """Positions count trials, so times in other units, such as samples, become ranks."""
+    positions = np.array(times)
+    recordings = grouped(subjects, groups)
+    for rows in recordings:
+        order = rows[np.argsort(positions[rows], kind="stable")]
+        for repeat in order[1:][np.diff(positions[order]) == 0]:
+            raise table.fault(repeat, "position", "it occurs twice for this subject and group.")
+    steps = np.concatenate([np.diff(np.sort(positions[rows])) for rows in recordings])
+    if not given or np.mean(steps == 1 if len(steps) else 1) < 0.5:
+        for rows in recordings:
+            positions[rows] = np.argsort(np.argsort(positions[rows]))
+    return positions.tolist()
+
+
+def _step_texts(table: Table, row: int, target: str, steps: int) -> tuple[str, ...]:
+    cell = table.columns["step_texts"][row].strip() if "step_texts" in table.columns else ""
+    if not cell:
+        return tuple(target.split()) if len(target.split()) == steps else ()
+    try:
+        texts = json.loads(cell) if cell.startswith('["') else cell.split("|")
+        joined = " ".join(texts)
+    except (ValueError, TypeError):
+        raise table.fault(row, "step_texts", 'expected a|b|c or ["a", "b", "c"].') from None
+    if len(texts) != steps:
+        raise table.fault(row, "step_texts", f"{len(texts)} texts for {steps} steps.")
+    if "".join(words(joined)) != "".join(words(target)):
+        raise table.fault(row, "step_texts", "joined, they are not the words of the target.")
+    return tuple(text.strip() for text in texts)
