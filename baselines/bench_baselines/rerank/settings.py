@@ -24,7 +24,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "small": {
         "llm": "distilbert/distilgpt2",
         "encoder": "sentence-transformers/all-MiniLM-L6-v2",
-        "beam": 8,
-        "lengths": (1, 2),
+        "beam": 16,
+        "lengths": (1,),
     },
 }
