@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `--help` stays quick.
 """
 
+import io
 import sys
 
 import typer
@@ -60,6 +61,8 @@ def _show_version(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Whatever the locale, JSON and CSV are UTF-8.
     try:
         app(prog_name="bench")
     except BenchError as error:

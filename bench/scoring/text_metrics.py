@@ -1,6 +1,6 @@
 """BLEU, chrF, ROUGE and WER from per-pair statistics. Tests hold each to its library."""
 
-import re
+import unicodedata
 from collections.abc import Sequence
 from functools import partial
 
@@ -22,7 +22,7 @@ SIGNATURES = {
     "bleu": "sacrebleu|corpus|order:n|case:mixed|tok:13a+unspaced-by-character|smooth:none",
     "chrf": "sacrebleu|corpus|nc:6|nw:0|beta:2|case:mixed|space:no",
     "rouge": "rouge-score|mean-over-stimuli|case:folded|tok:unicode-alphanumeric|stem:no",
-    "wer": "jiwer|corpus|case:mixed|tok:spaces+unspaced-by-character",
+    "wer": "jiwer|corpus|case:mixed|tok:whitespace+unspaced-by-character",
 }
 
 
@@ -38,7 +38,7 @@ def pair_statistics(targets: Sequence[str], outputs: Sequence[str]) -> dict[str,
 
 def _statistics(pairs: list[tuple[str, str]]) -> dict[str, Floats]:
     flat = [text for pair in pairs for text in pair]
-    texts = list(dict.fromkeys(flat))
+    texts = [unicodedata.normalize("NFC", text) for text in dict.fromkeys(flat)]
     target, output = codes(flat).reshape(-1, 2).T
 
     rouge_words = Tokens.of(map(words, texts))
@@ -46,7 +46,7 @@ def _statistics(pairs: list[tuple[str, str]]) -> dict[str, Floats]:
     listed = rouge_words.lists()
     lcs = [LCSseq.similarity(listed[t], listed[o]) for t, o in zip(target, output, strict=True)]
 
-    wer_words = Tokens.of(map(_wer_words, texts))
+    wer_words = Tokens.of(spaced(text).split() for text in texts)
     spelt = wer_words.lists()
     edits = [Levenshtein.distance(spelt[t], spelt[o]) for t, o in zip(target, output, strict=True)]
 
@@ -86,10 +86,6 @@ def _bleu_words(texts: list[str]) -> list[list[str]]:
         for word in {word for text in pieces for word in text}
     }
     return [[token for word in text for token in cut[word]] for text in pieces]
-
-
-def _wer_words(text: str) -> list[str]:
-    return [word for word in re.sub(r"\s\s+", " ", spaced(text)).strip().split(" ") if word]
 
 
 def _ratio(part: Floats, whole: Floats) -> Floats:

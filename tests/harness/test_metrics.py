@@ -58,8 +58,10 @@ def test_chrf_is_sacrebleus(pairs):
 
 
 @given(corpora(any_text))
-def test_wer_is_jiwers(pairs):
-    targets, outputs = map(list, zip(*pairs, strict=True))
+def test_wer_is_jiwers_with_any_whitespace_as_a_space(pairs):
+    targets, outputs = (
+        [" ".join(text.split()) for text in side] for side in zip(*pairs, strict=True)
+    )
     assert corpus_score("wer", pairs) == pytest.approx(100 * jiwer.wer(targets, outputs))
 
 
@@ -96,6 +98,16 @@ def test_a_perfect_output_is_perfect_in_any_script(texts):
     metrics = score_texts(texts, texts).metrics
     assert [metrics[name].value for name in ("rouge1_f", "bleu4", "chrf")] == [100] * 3
     assert metrics["wer"].value == 0
+
+
+def test_accents_and_spaces_score_alike_however_they_are_encoded():
+    metrics = score_texts(["un caf\u00e9", "deux"], ["un\u00a0cafe\u0301", "deux"]).metrics
+    assert [metrics[name].value for name in ("rouge1_f", "bleu1", "chrf", "wer")] == [
+        100,
+        100,
+        100,
+        0,
+    ]
 
 
 def test_chinese_is_matched_by_character():
