@@ -112,7 +112,7 @@ class NoisyChannel:
         return [text[0].upper() + text[1:] for text in texts]
 
     def score(self, signals: Signals, candidates: Sequence[Sequence[str]]) -> list[list[float]]:
-        """The log-likelihood of the signal given each text. The text's own probability is left out."""
+        """The log-likelihood of the signal given each text, without the text's own prior."""
         known = self._candidates({text for texts in candidates for text in texts})
         scores = []
         for trial, texts in zip(range(len(signals)), candidates, strict=True):

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from bench import Form
 from bench_baselines.noisy_channel.arrays import Floats, Integers
 from bench_baselines.noisy_channel.channel import Channel, Pooling, count_features, place_features
 from bench_baselines.noisy_channel.features import Block, Described
@@ -52,10 +51,9 @@ class _Fit:
     rank: int
 
     def __post_init__(self) -> None:
-        form = self.sample.form
-        self.lags = lags_of(form)
+        self.lags = lags_of(self.sample.form)
         self.regularisation = Regularisation()
-        self.pooling = Pooling(0.5, 0.5 if form is Form.WORDS else 1.0)
+        self.pooling = Pooling(0.5, 0.5 if self.sample.is_chained else 1.0)
         self._set_taps(np.append(self.lags == self._delay(), not len(self.lags)).astype(float))
 
     def tune(self) -> None:
@@ -72,7 +70,7 @@ class _Fit:
             return
         tried = {self.pooling: self.regression}
         merits = {self.pooling: self.regression.held_out(self.regularisation, self.rank).merit}
-        for field in ("earlier", "power") if self.sample.form is Form.WORDS else ("power",):
+        for field in ("earlier", "power") if self.sample.is_chained else ("power",):
             for pooling in (self.pooling._replace(**{field: value}) for value in (0.0, 1.0)):
                 tried[pooling] = self._regression(pooling)
                 merits[pooling] = tried[pooling].held_out(self.regularisation, self.rank).merit

@@ -12,6 +12,7 @@ from bench_baselines.noisy_channel.lexicon import Lexicon
 from bench_baselines.noisy_channel.prior import EARLIER, LAST, Prior
 
 _ROUNDS = 3
+_MOST_SLOTS = 64
 _FAINT = 0.25
 """Below this ratio of signal to noise, summed over components, words hardly mask each other."""
 _TIERS = (16, 4, 2, 1)
@@ -58,11 +59,11 @@ class Detector:
         self._variances = 1 + np.sum(in_role * self._weights**2 * self._spreads[:, None], axis=0)
 
         is_faint = prior.counts @ (self._variances - 1).sum(axis=1) < _FAINT
-        self._rounds = 1 if is_faint or counts[-1] == 1 else _ROUNDS
-        self.sizes = [np.ones(len(counts) - slot) for slot in counts[1:]]
+        # Words that hardly interact, or are too many to separate, share one slot.
+        is_shared = (is_faint and not prior.is_chained) or counts[-1] > _MOST_SLOTS
+        self._rounds = 1 if is_faint or is_shared or counts[-1] == 1 else _ROUNDS
+        self.sizes = [counts[1:]] if is_shared else [np.ones_like(counts[n:]) for n in counts[1:]]
         """For each slot and its counts, how many words it stands for."""
-        if is_faint and not prior.is_chained:
-            self.sizes = [counts[1:].astype(float)]
 
     def __call__(self, observed: Floats, recorded: Mask) -> Evidence:
         # Steps x counts x components: what is left to explain, and how much is expected to be.
@@ -80,8 +81,12 @@ class Detector:
                 residual += weight * beliefs[slot][0]
                 variance -= weight**2 * beliefs[slot][1]
                 ratios[slot], log_mean = self._weigh(residual, variance, weight, role)
+                fits = log_counts[:, slot + 1 :]
                 if sweep == 0:  # The chain rule: each slot in turn goes from Gaussian to exact.
-                    log_counts[:, slot + 1 :] += self.sizes[slot] * (log_mean - before)
+                    fits += self.sizes[slot] * (log_mean - before)
+                elif sweep == self._rounds - 1:
+                    # No count fits better than it does with its other words already fitted.
+                    np.minimum(fits, log_mean, out=fits)
                 beliefs[slot] = self._mean_and_variance(ratios[slot] * self.usual[role])
                 residual -= weight * beliefs[slot][0]
                 variance += weight**2 * beliefs[slot][1]

@@ -47,7 +47,7 @@ class Candidate:
         log_priors = np.log(chances)[:, None] + before_last(self._log_roles[0])
         log_priors[1:] += self._log_roles[1][lasts]
         log_total = over_alignments(np.broadcast_to(log_priors, (n_steps, *log_priors.shape)))
-        return means, log_priors, log_total
+        return means.astype(np.float32), log_priors, log_total
 
 
 def over_alignments(log_weights: Floats) -> float:

@@ -20,7 +20,6 @@ N_CONTEXTS = 254
 _STRENGTHS = (3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 _MODEL_SHARES = (0.0, 0.2, 0.4, 0.6, 0.8)
 _SKIP_STRENGTH = 8.0
-_RARE_COUNTS = 0.01
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,6 @@ class Prior:
 
     @classmethod
     def fit(cls, sample: Sample, described: Described, reader: Reader) -> "Prior":
-        is_chained = sample.form is Form.WORDS
         texts: tuple[dict[str, Integers], ...] = ({}, {})
         for trial in sample.trials:
             texts[trial.fold == N_FOLDS][trial.text] = described.numbers[
@@ -45,14 +43,13 @@ class Prior:
         successors = _successors(reader, *(list(part.values()) for part in texts))
         counts = sample.counts[sample.folds < N_FOLDS]
         roles = np.ones((2, len(reader.lexicon)))
-        if is_chained and counts.max() > 1:
+        if sample.is_chained and counts.max() > 1:
             read = [texts[0][trial.text] for trial in sample.trials if trial.fold < N_FOLDS]
             roles = _roles(np.concatenate(read), counts, reader)
-        longest = max(1, int(np.quantile(counts, 1 - _RARE_COUNTS, method="higher")))
-        shares = np.bincount(np.minimum(counts, longest)) / len(counts)
+        shares = np.bincount(np.minimum(counts, sample.longest), minlength=2) / len(counts)
         if sample.form is Form.SENTENCE:  # A few hundred texts leave gaps among their lengths.
             shares[1:] = gaussian_filter1d(shares[1:], 2)
-        return cls(successors.astype(np.float32), roles, shares, is_chained)
+        return cls(successors.astype(np.float32), roles, shares, sample.is_chained)
 
     def contexts(self, numbers: Integers) -> Integers:
         """The row of `successors` that follows each word."""

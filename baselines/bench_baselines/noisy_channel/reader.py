@@ -66,7 +66,7 @@ class Reader:
 
     @torch.no_grad()
     def token_frequencies(self, states: Floats) -> Floats:
-        """Each token's log-probability, averaged over contexts: a frequency for unseen words too."""
+        """The log of each token's mean probability: a frequency that unseen words have too."""
         sample = torch.as_tensor(states[:: -(-len(states) // _ROWS_AT_ONCE)])
         log_probs = self.model.log_probs(sample.to(self.model.device, self.model.dtype))
         return _numpy(log_probs.logsumexp(0) - np.log(len(sample)))

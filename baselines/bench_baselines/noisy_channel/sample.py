@@ -16,6 +16,7 @@ N_FOLDS = 4
 MOST_VALUES = 1 << 27
 MOST_STEPS = 1 << 18
 _FEWEST_HELD = 30
+_LONGEST_CHAIN = 8
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,16 @@ class Sample:
     def counts(self) -> Integers:
         """How many words each step holds."""
         return np.array([len(words.split()) for trial in self.trials for words in trial.segments])
+
+    @cached_property
+    def longest(self) -> int:
+        """The most words in a training step, leaving out the longest 1% of steps."""
+        return max(1, int(np.quantile(self.counts[self.folds < N_FOLDS], 0.99, method="higher")))
+
+    @property
+    def is_chained(self) -> bool:
+        """Whether a step is a word that was read, after a few that were skipped."""
+        return self.form is Form.WORDS and self.longest <= _LONGEST_CHAIN
 
     @cached_property
     def training(self) -> Mask:

@@ -1,0 +1,269 @@
+"""The whole decoder, on tiny data with a known channel and a tiny random language model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from sklearn.linear_model import Ridge
+from transformers import AutoModelForCausalLM
+
+from bench import BenchError, Context, Examples, Form
+from bench_baselines.language.model import LanguageModel
+from bench_baselines.noisy_channel import sample
+from bench_baselines.noisy_channel.decoder import SAVED_FILE, NoisyChannel
+from bench_baselines.noisy_channel.lexicon import Lexicon
+from bench_baselines.noisy_channel.reader import Reader
+from bench_baselines.noisy_channel.regression import Regression, Regularisation, Spectrum
+from bench_baselines.noisy_channel.scaling import MOST_FEATURES, Scaling, narrowed
+from tests.baselines.tiny_language_models import WORDS, write_causal_model
+
+WIDTH = 24
+CODES = dict(zip(WORDS, np.random.default_rng(0).normal(size=(len(WORDS), WIDTH)), strict=True))
+PER_TRIAL = ("arrays", "lengths", "subjects", "groups", "targets", "step_texts")
+
+
+@pytest.fixture(scope="module")
+def llm(tmp_path_factory):
+    return write_causal_model(tmp_path_factory.mktemp("llm"))
+
+
+def examples(n_trials, seed, form=Form.WORDS, strength=2.0, counts=(1,), n_steps=5, delay=0):
+    """Each step is the sum of its words' codes, `delay` steps late, plus unit noise."""
+    rng, arrays, step_texts = np.random.default_rng(seed), [], []
+    for trial in range(n_trials):
+        steps = [rng.choice(WORDS, rng.choice(counts)) for _ in range(n_steps)]
+        clean = np.array([sum((CODES[word] for word in words), np.zeros(WIDTH)) for words in steps])
+        signal = strength * np.eye(n_steps, k=-delay) @ clean + rng.normal(size=clean.shape)
+        arrays.append((signal + 3 * (trial % 2)).astype(np.float32))
+        step_texts.append([" ".join(words) for words in steps])
+    return Examples(
+        arrays=arrays,
+        lengths=[n_steps] * n_trials,
+        subjects=[f"s{trial % 2}" for trial in range(n_trials)],
+        groups=["all"] * n_trials,
+        form=form,
+        step_shape=(4, 3, 2) if form is Form.VOLUMES else (WIDTH,),
+        targets=[" ".join(filter(None, steps)) for steps in step_texts],
+        step_texts=[()] * n_trials if form is Form.SENTENCE else step_texts,
+    )
+
+
+def picked(trials, rows):
+    return replace(trials, **{name: [getattr(trials, name)[r] for r in rows] for name in PER_TRIAL})
+
+
+def fitted(llm, change=lambda trials: trials, n_trials=120, **data):
+    """A model, what it logged, and trials that it has not seen."""
+    logged = {}
+    model = NoisyChannel(llm=llm, precision="float32", context=Context(log=logged.update))
+    model.fit(change(examples(n_trials, 1, **data)), change(examples(30, 2, **data)))
+    return model, logged, change(examples(20, 3, **data))
+
+
+def share_right(model, trials, arranged=list):
+    outputs = zip(model.predict(trials), trials.targets, strict=True)
+    return np.mean(
+        [arranged(out.lower().split()) == arranged(true.split()) for out, true in outputs]
+    )
+
+
+def share_identified(model, trials):
+    scores = np.array(model.score(trials, [trials.targets] * len(trials)))
+    return np.mean(scores.argmax(axis=1) == np.arange(len(trials)))
+
+
+@pytest.fixture(scope="module")
+def reading(llm):
+    return fitted(llm)
+
+
+def test_a_clear_signal_is_transcribed_and_identified(reading):
+    model, _, trials = reading
+    assert share_right(model, trials) == share_identified(model, trials) == 1
+
+
+def test_skipped_words_are_recovered_when_they_leave_a_trace(llm):
+    model, logged, trials = fitted(llm, counts=(1, 1, 2))
+    assert (logged["pooling_power"], logged["earlier_word_weight"]) == (0, 1)
+    assert share_right(model, trials, sorted) >= 0.9
+
+
+def test_skipped_words_that_leave_no_trace_are_learnt_as_such(llm):
+    def with_skips(trials):
+        rng = np.random.default_rng(len(trials))
+        steps = [
+            [f"{rng.choice(['', *WORDS[:2]])} {w}".strip() for w in t] for t in trials.step_texts
+        ]
+        return replace(trials, step_texts=steps, targets=[" ".join(one) for one in steps])
+
+    model, logged, trials = fitted(llm, with_skips)
+    assert logged["earlier_word_weight"] == 0
+    assert model.prior.roles[0].argsort()[-2:].tolist() in ([0, 1], [1, 0])  # The two commonest.
+    assert share_identified(model, trials) == 1
+
+
+def test_a_sentence_vector_gives_its_words(llm):
+    model, _, trials = fitted(llm, n_trials=300, form=Form.SENTENCE, counts=(2, 3), n_steps=1)
+    assert share_right(model, trials, sorted) >= 0.8
+
+
+@pytest.mark.parametrize(("form", "delay"), [(Form.REGIONS, 2), (Form.VOLUMES, 0)])
+def test_the_haemodynamic_delay_is_found(llm, form, delay):
+    model, _, trials = fitted(
+        llm, n_trials=300, form=form, counts=(0, 1, 2), n_steps=10, delay=delay
+    )
+    assert model.channel.lags[model.channel.taps[:-1].argmax()] == delay
+    assert share_identified(model, trials) >= 0.95
+
+
+def test_an_offset_that_drifts_between_trials_is_subtracted(llm):
+    def drifting(trials):
+        offsets = np.random.default_rng(len(trials)).normal(0, 4, (len(trials), 1, WIDTH))
+        return replace(trials, arrays=list(np.float32(trials.arrays + offsets)))
+
+    model, _, trials = fitted(llm, drifting)
+    assert model.channel.taps[-1] < -0.5
+    assert share_identified(model, trials) >= 0.95
+
+
+def test_subjects_with_their_own_patterns_get_their_own_filters(llm, reading):
+    def rewired(trials):
+        order = {"s0": np.arange(WIDTH), "s1": np.arange(WIDTH)[::-1]}
+        pairs = zip(trials, trials.subjects, strict=True)
+        return replace(trials, arrays=[steps[:, order[subject]] for steps, subject in pairs])
+
+    model, logged, trials = fitted(llm, rewired)
+    assert logged["subject_pattern_share"] >= 0.6
+    assert share_right(model, trials) >= 0.8
+
+
+def test_a_new_person_is_decoded_by_the_population_despite_their_baseline(reading):
+    model, _, trials = reading
+    strangers = replace(trials, subjects=["new"] * len(trials), arrays=[x + 50 for x in trials])
+    assert share_identified(model, strangers) == 1
+
+
+def test_a_rejected_step_says_nothing(reading):
+    model, _, trials = reading
+    gapped = replace(
+        picked(trials, [0]), arrays=[trials[0] * np.float32([[1], [1], [0], [1], [1]])]
+    )
+    true = trials.targets[0].split()
+    changed = [[" ".join([*true[:at], word, *true[at + 1 :]]) for word in WORDS] for at in (2, 3)]
+    (at_gap,), (beside,) = (model.score(gapped, [texts]) for texts in changed)
+    assert np.ptp(at_gap) < 0.05 * np.ptp(beside)
+
+
+def test_without_a_signal_no_text_is_much_preferred(llm):
+    model, _, trials = fitted(llm, strength=0)
+    assert np.ptp(model.score(trials, [trials.targets] * len(trials)), axis=1).max() < 2
+
+
+def test_outputs_and_scores_survive_reordering_and_saving(llm, tmp_path):
+    model, _, trials = fitted(llm, strength=0.2, counts=(1, 2))
+    model.save(tmp_path)
+    restored = NoisyChannel(llm=llm, precision="float32")
+    restored.load(tmp_path)
+    some, texts = picked(trials, [7, 2]), ["the cat", "", "unheard-of wörds — here"]
+    outputs = model.predict(trials)
+    assert restored.predict(some) == [outputs[7], outputs[2]]
+    wanted = np.array(model.score(trials, [texts] * len(trials)))[[7, 2]]
+    np.testing.assert_allclose(restored.score(some, [texts] * 2), wanted, atol=1e-3)
+
+
+def test_a_file_of_another_format_is_refused(llm, tmp_path):
+    np.savez(tmp_path / SAVED_FILE, version=0)
+    with pytest.raises(BenchError, match="has format 0, not 1"):
+        NoisyChannel(llm=llm).load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda trials: picked(trials, range(2 if len(trials) > 30 else 0)),
+        lambda trials: replace(trials, arrays=[np.ones_like(steps) for steps in trials]),
+        lambda trials: replace(trials, arrays=[x[:, :1] for x in trials], step_shape=(1,)),
+    ],
+    ids=["two trials and no validation", "constant signal", "one feature"],
+)
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_meagre_data_still_gives_words_and_finite_scores(llm, change):
+    model, _, _ = fitted(llm, change)
+    trials = change(examples(31, 3))
+    assert all(set(text.lower().split()) <= set(WORDS) and text for text in model.predict(trials))
+    assert np.isfinite(model.score(trials, [["the cat"]] * len(trials))).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda trials: picked(trials, [0, 0]), "at least two different training texts"),
+        (lambda trials: replace(trials, arrays=[0 * x for x in trials]), "signal is zero"),
+    ],
+)
+def test_data_that_teaches_nothing_is_refused(llm, change, message):
+    with pytest.raises(BenchError, match=message):
+        fitted(llm, change)
+
+
+def test_overlapping_windows_are_read_once_and_memory_is_bounded(monkeypatch):
+    story = [f"w{at}" for at in range(29)]
+    steps = [story[at : at + 5] for at in range(25)]
+    windows = examples(25, 0, Form.REGIONS)
+    windows = replace(windows, step_texts=steps, targets=[" ".join(one) for one in steps])
+    none = picked(windows, [])
+    assert " ".join(t.text for t in sample.Sample.of(windows, none).trials).split() == story[:25]
+    monkeypatch.setattr(sample, "MOST_VALUES", 15 * WIDTH)
+    assert len(sample.Sample.of(windows, none).trials) == 3
+
+
+@pytest.mark.parametrize(("form", "shape"), [(Form.VOLUMES, (64, 64, 27)), (Form.WORDS, (5000,))])
+def test_wide_steps_are_averaged_down(form, shape):
+    steps = np.ones((2, np.prod(shape)), np.float32) * np.float32([[-1], [1]])
+    wide = replace(examples(1, 0), arrays=[steps], form=form, step_shape=shape)
+    np.testing.assert_allclose(narrowed(wide, 0), [[-1] * MOST_FEATURES, [1] * MOST_FEATURES])
+
+
+def test_logarithms_are_taken_of_log_normal_features_only():
+    normal = np.random.default_rng(0).normal(size=(2000, 3))
+    for steps in np.exp(normal), normal + 6:
+        scaled = Scaling.fit([steps], ["s"])(steps, "s")
+        np.testing.assert_allclose(scaled, (normal - normal.mean(0)) / normal.std(0), atol=1e-4)
+
+
+def test_at_full_rank_the_regression_is_ridge():
+    rng = np.random.default_rng(0)
+    design = rng.normal(size=(100, 6))
+    signal = design @ rng.normal(size=(6, 3)) + rng.normal(size=(100, 3))
+    folds = np.repeat(range(5), 20)
+    regression = Regression(design, signal, folds, Spectrum.of(signal, signal), np.zeros(6, int))
+    weights, filters = regression.solve(Regularisation((30.0,)), rank=3)
+    wanted = Ridge(30, fit_intercept=False).fit(design[:80], signal[:80]).coef_.T
+    np.testing.assert_allclose(weights @ np.linalg.inv(filters), wanted)
+
+
+def test_the_lexicon_joins_spellings_and_leaves_a_share_for_other_words():
+    lexicon = Lexicon.of(["The cat, the dog.", "the Cat -- cat's"], size=2)
+    assert lexicon.spellings.tolist() == ["the", "cat"]
+    np.testing.assert_allclose(lexicon.counts, [2.3, 1.3, 4.4])
+    assert lexicon.numbers(["THE", "(cat)", "dog", "--"]).tolist() == [0, 1, 2, 2]
+
+
+def test_surprisals_and_states_are_those_of_a_plain_forward_pass(llm):
+    text = "the zebra ran"
+    reader = Reader(LanguageModel.load(llm, "cpu", torch.float32), Lexicon.of([text], 9))
+    spelled = reader.model.encode(["the", " zebra", " ran"])
+    ids = torch.tensor([[reader.model.start_token, *sum(spelled, ())]])
+    with torch.no_grad():
+        plain = AutoModelForCausalLM.from_pretrained(llm)(ids, output_hidden_states=True)
+    losses = torch.nn.functional.cross_entropy(plain.logits[0, :-1], ids[0, 1:], reduction="none")
+    sizes = [len(tokens) for tokens in spelled]
+
+    surprisals, states = reader.read([text, " ".join(WORDS * 20)])  # The second outruns the model.
+    assert max(sizes) > 1
+    assert len(surprisals) == len(states) == 3 + 20 * len(WORDS)
+    np.testing.assert_allclose(
+        surprisals[:3], [one.sum() for one in losses.split(sizes)], rtol=1e-3
+    )
+    np.testing.assert_allclose(states[:3], plain.hidden_states[-1][0, np.cumsum(sizes)], atol=1e-3)
