@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bench.errors import BenchError, some
 from bench.files import atomic_path
+from bench.records import read_text
 from bench.results.submissions.collection import Collection
 from bench_leaderboard.pages import site_files
 
@@ -33,7 +34,7 @@ def build_site(source: Path, out: Path) -> int:
 def _check_replaceable(out: Path) -> None:
     if out.is_file():
         raise BenchError(f"--out: {out} is a file. Give a folder.")
-    listed = (out / CONTENTS).read_text().splitlines() if (out / CONTENTS).is_file() else []
+    listed = read_text(out / CONTENTS).splitlines() if (out / CONTENTS).is_file() else []
     present = (path.relative_to(out).as_posix() for path in out.rglob("*") if not path.is_dir())
     if others := sorted(set(present) - set(listed)):
         raise BenchError(

@@ -36,7 +36,7 @@ def site_files(collection: Collection) -> Iterator[tuple[str, str | bytes]]:
 
     for asset in sorted(files(__package__).joinpath("static").iterdir(), key=lambda a: a.name):
         yield f"static/{asset.name}", asset.read_bytes()
-    yield page("index.html", "front.html", entries=entries, papers=papers)
+    yield page("index.html", "front.html", papers=papers)
     yield page("method.html", "method.html")
     yield page("splits/index.html", "splits.html")
     claimed = {model for paper in collection.papers for model in paper.record.models}

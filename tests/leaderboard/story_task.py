@@ -53,3 +53,8 @@ class Reader:
             + self.note
             for steps in signals
         ]
+
+    def predict_prompted(self, signals, prompts):
+        return [
+            f"{start} {rest}" for start, rest in zip(prompts, self.predict(signals), strict=True)
+        ]

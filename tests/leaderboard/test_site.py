@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-from dataclasses import replace
 from html import unescape
 from urllib.parse import urlsplit
 
@@ -13,7 +12,6 @@ import pytest
 from PIL import Image
 
 from bench.errors import BenchError, VerificationError
-from bench.results.result import StrictTwin
 from bench.results.submissions.collection import Collection
 from bench.results.submissions.papers import Paper
 from bench.text import words
@@ -22,7 +20,7 @@ from bench_leaderboard.contrasts import paper_charts, run_charts
 from bench_leaderboard.guessing import best_guesser_accuracy
 from bench_leaderboard.split_maps import split_map
 from tests.harness.studies import cli
-from tests.leaderboard.entries import HOSTILE, PUBLISHED, forged
+from tests.leaderboard.entries import HOSTILE, PUBLISHED, enter, forged, run
 from tests.leaderboard.story_task import STORY
 
 BOARD = "boards/pieman-fmri2text/consecutive-time"
@@ -47,6 +45,10 @@ def test_only_signal_ranks_ties_share_a_rank_and_other_trials_rank_apart(site):
         "entries"
     ]
     assert (leaky["rank"], leaky["trust"]) == (None, "reported")
+
+
+def test_the_headline_leaves_out_entries_on_fewer_trials(site):
+    assert "<b>3</b> of 4 strict entries" in (site / "index.html").read_text(encoding="utf-8")
 
 
 def test_submitted_text_stays_text_in_the_downloads(site):
@@ -110,23 +112,23 @@ def test_an_entry_with_a_script_link_stops_the_build(entry, tmp_path):
         build_site(entry.parent, tmp_path / "site")
 
 
-def test_a_leak_is_drawn_beside_its_strict_twin(submissions):
+def test_a_leaky_split_is_drawn_beside_its_strict_twin(submissions):
     entries = {e.metadata.name: e for e in Collection.read(submissions).entries}
-    leaky, strong, floor = (entries[name] for name in ("leaky", "strong", "constant"))
+    leaky, strong = entries["leaky"], entries["strong"]
     (chart,) = run_charts(list(entries.values()))
     assert [(bar.tone, bar.entry) for bar in chart.bars] == [("leaky", leaky), ("strict", strong)]
     assert chart.bars[0].added == leaky.result.score.value - strong.result.score.value
 
-    twin = StrictTwin(verdict="no-signal", metrics=floor.result.metrics, gain=floor.result.gain)
-    request = strong.result.request.model_copy(update={"leak": "teacher-forcing"})
-    forced = strong.result.model_copy(
-        update={"diagnostic": True, "strict": twin, "request": request}
-    )
-    (chart,) = run_charts([replace(strong, result=forced)])
+
+def test_a_diagnostic_run_brings_its_own_twin(story, tmp_path):
+    entry = enter(run(settings={"words": 0}, leak="first-word"), tmp_path)
+    (chart,) = run_charts([entry])
+    # One of ten words right, and none wrong, is an F of 2/11. Without the prompt it says nothing.
     assert [(bar.label, bar.value) for bar in chart.bars] == [
-        ("Reader, teacher forcing", strong.result.score.value),
-        ("Reader, strict", floor.result.score.value),
+        ("Reader, first word given", pytest.approx(200 / 11)),
+        ("Reader, strict", 0),
     ]
+    assert entry.trust == "reported"
 
 
 def test_the_best_guesser_matches_hand_calculation_and_simulation():

@@ -130,7 +130,8 @@ class Paper:
         released = []
         for release in record.releases:
             card = Scorecard.checked(read_plain(folder / release.scores), release.scores)
-            if card.verdict == "signal" or card.controls.keys() != {"shuffle", "noise"}:
+            is_bare = card.controls.keys() == {"shuffle", "noise"} and card.verdict != "signal"
+            if not is_bare or card.primary not in card.metrics:
                 raise BenchError(f"{release.scores} is not what `{release.command}` prints.")
             released.append((release, card))
         return cls(folder.name, record, released)

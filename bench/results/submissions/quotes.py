@@ -82,7 +82,10 @@ class Corpus:
         if isinstance(part, str):
             return part
         if part.of not in self._texts:
-            raise BenchError(f"An output quotes the text {part.of!r}, which the references lack.")
+            raise BenchError(
+                f"An output quotes the text {part.of!r}, which the references lack. Prepare them "
+                "from all of the task's files."
+            )
         passage = self._texts[part.of][slice(*part.span or (None,))]
         if part.form is None:
             return passage

@@ -74,7 +74,7 @@ def check_consistent(result: Result) -> None:
     request, task, split = result.request, result.task, result.split.name
     is_clean = frozen_audit(task, split).clean
     is_diagnostic = result.diagnostic or bool(request.leak) or result.model == _ORACLE
-    expected = {
+    expected: dict[str, Any] = {
         "task": request.task,
         "seeds": request.seeds,
         "diagnostic": is_diagnostic,
@@ -85,6 +85,8 @@ def check_consistent(result: Result) -> None:
             "audit": {"clean": is_clean},
         },
     }
+    if not request.leak:
+        expected["strict"] = None
     stated = result.model_dump()
     refuse_differences(stated, expected, "the request and the frozen split give")
     if sorted(result.by_seed) != sorted(result.seeds) or result.primary not in result.metrics:
