@@ -217,7 +217,7 @@ def random_bart_large(tmp_path_factory):
 
 @pytest.mark.skipif(
     not os.environ.get("BENCH_TEST_PAPER_SIZE"),
-    reason="takes a minute and 10 GB of memory: set BENCH_TEST_PAPER_SIZE=1",
+    reason="takes a minute and several GB of memory: set BENCH_TEST_PAPER_SIZE=1",
 )
 @pytest.mark.parametrize(
     ("decoder", "form", "step_shape"),

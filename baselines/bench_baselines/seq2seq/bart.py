@@ -49,7 +49,7 @@ class Bart(nn.Module):
     ) -> None:
         super().__init__()
         self.token_dropout = token_dropout
-        config = model.config
+        config: Any = model.config
         self.model = model
         self.width: int = config.d_model
         self.max_positions: int = config.max_position_embeddings
@@ -64,7 +64,7 @@ class Bart(nn.Module):
         outputs[tokens] = torch.arange(len(tokens))
         self.register_buffer("output_tokens", torch.tensor(tokens))
         self.register_buffer("token_outputs", outputs)
-        self.output_weight: nn.Parameter = model.shared.weight
+        self.output_weight: Tensor = model.shared.weight
         if vocabulary is not None:
             self.output_weight = nn.Parameter(model.shared.weight.detach()[tokens])
         self.unfreeze()

@@ -1,6 +1,7 @@
 """Runs BART's decoder a token at a time, for all the beams of many trials."""
 
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -21,7 +22,7 @@ class CachedDecoder:
     def __init__(self, bart: Bart, memory: Packed, capacity: int) -> None:
         """`capacity` is the most tokens that one trial will be given, over all its beams."""
         self._bart = bart
-        self._layers = bart.model.decoder.layers
+        self._layers: Any = bart.model.decoder.layers
         # Each is 2 (keys, values) x trials x slots x width.
         self._signal = [
             torch.stack([memory.padded(to(memory.values)) for to in (each.k_proj, each.v_proj)])

@@ -67,8 +67,8 @@ class Scaler(nn.Module):
         steps = torch.tensor(trial, dtype=torch.float32)
         if self.downsample == 1:
             return steps
-        volumes = steps.unflatten(1, self.raw_shape)
-        return nn.functional.adaptive_avg_pool3d(volumes, self.step_shape).flatten(1)
+        volumes, (x, y, z) = steps.unflatten(1, self.raw_shape), self.step_shape
+        return nn.functional.adaptive_avg_pool3d(volumes, (x, y, z)).flatten(1)
 
 
 def spread(count: int, most: int) -> list[int]:

@@ -1,6 +1,7 @@
 """Converts between texts and BART's tokens."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from transformers import AutoTokenizer
 
@@ -8,7 +9,7 @@ from transformers import AutoTokenizer
 class Tokens:
     def __init__(self, name: str) -> None:
         # A literal "</s>" in a text is text, not the end of it.
-        self._tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True)
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(name, split_special_tokens=True)
         self._known: dict[str, list[int]] = {}
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
