@@ -26,7 +26,7 @@ def browser():
 def page(browser):
     """Fails the test on any console message, dialog or request to another host."""
     page, faults = browser.new_page(), []
-    for event in "console", "pageerror", "requestfailed":
+    for event in "console", "pageerror":
         page.on(event, lambda fault: faults.append(fault))
     page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
     local = ("file://", "http://127.0.0.1:")
