@@ -22,6 +22,8 @@ MAX_CELL = 20_000
 """In characters."""
 _SEPARATORS = "\t,;|"
 _TITLE_LINES = 30
+# As pandas, R and numpy write them. "1.000" may be a thousand, and "1.23E+06" has lost digits.
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,12}([.,]00?)?|[0-9](\.[0-9]{12,20})?[eE]\+0[0-9]")
 
 Names = Mapping[str, Sequence[str]]
 """Each column that is wanted, with the headings that it may have."""
@@ -49,12 +51,12 @@ class Table:
         return cells
 
     def integers(self, column: str) -> list[int]:
-        cells = self.filled(column)
-        for row, cell in enumerate(cells):
-            # "12.0" is how spreadsheets and pandas write 12; "1.000" may well be a thousand.
-            if not re.fullmatch(r"[0-9]{1,12}([.,]00?)?", cell):
+        numbers = []
+        for row, cell in enumerate(self.filled(column)):
+            if not _WHOLE_NUMBER.fullmatch(cell) or float(cell.replace(",", ".")) % 1:
                 raise self.fault(row, column, f"{cell!r} is not a whole number in plain digits.")
-        return [int(re.split("[.,]", cell)[0]) for cell in cells]
+            numbers.append(int(float(cell.replace(",", "."))))
+        return numbers
 
 
 def read_table(path: Path, required: Names, optional: Names | None = None) -> Table:

@@ -1,16 +1,17 @@
 """Reads a user's own recordings, described by a `task.toml` and a table of trials."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator
 
 from bench import __version__
 from bench.data.source import Kind, Part, Recording, StepFormat
@@ -35,8 +36,8 @@ _SHARED_ORDER = 0.6
 
 class TaskFile(Record):
     format: Literal[1] = 1
-    name: str = Field(pattern=r"^\w[\w .-]{0,79}$")
-    target: Literal["text", "class"]
+    name: str
+    target: Annotated[Literal["text", "class"], BeforeValidator(lambda kind: str(kind).lower())]
     trials: str
     sampling_rate: float | None = Field(default=None, gt=0)
     channels: tuple[str, ...] | None = None
@@ -45,7 +46,9 @@ class TaskFile(Record):
 
     @field_validator("name")
     @classmethod
-    def _is_new(cls, name: str) -> str:
+    def _can_name_a_folder(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w .-]{0,79}", name):
+            raise ValueError("use 1 to 80 letters, digits, spaces, dots and hyphens")
         if name in TASKS:
             raise ValueError(f"{name} is a built-in task; choose another name")
         return name

@@ -1,6 +1,7 @@
 """Turns the rows of a user's table into trials, naming the row and column of any fault."""
 
 import json
+from unicodedata import normalize
 
 import numpy as np
 
@@ -39,8 +40,10 @@ def _refuse_case_variants(table: Table, column: str, names: list[str]) -> None:
     """`S1` and `s1` as two people would put one person on both sides of a split."""
     spellings: dict[str, str] = {}
     for row, name in enumerate(names):
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            raise table.fault(row, column, f"{name!r} differs from {other!r} only in case.")
+        if (other := spellings.setdefault(normalize("NFKC", name).casefold(), name)) != name:
+            raise table.fault(
+                row, column, f"{name!r} differs from {other!r} only in case or encoding."
+            )
 
 
 def _positions(

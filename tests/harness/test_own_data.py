@@ -49,7 +49,7 @@ def test_a_fault_in_the_table_is_located_and_the_store_survives(tmp_path, change
     [
         ('name = "a"\ntarget = "text"', "trials: Field required"),
         ('name = "a"\ntarget = "txt"\ntrials = "t"', "'text' or 'class'"),
-        ('name = "../a"\ntarget = "text"\ntrials = "t"', "name: String should match"),
+        ('name = "../a"\ntarget = "text"\ntrials = "t"', "name: use 1 to 80 letters"),
         ('name = "inner-speech"\ntarget = "text"\ntrials = "t"', "is a built-in task"),
         ('name = "a"\ntarget = "text"\ntrials = "t"\nrate = 1', "rate is unknown"),
         ('format = 2\nname = "a"', "format 2 is not one that this release reads"),

@@ -74,6 +74,19 @@ def test_faults_are_named(tmp_path, content, message):
         read(tmp_path, content)
 
 
+def test_whole_numbers_as_programs_write_them(tmp_path):
+    def numbers(*cells):
+        return tabular.Table(tmp_path, {"n": list(cells)}, [1] * len(cells)).integers("n")
+
+    assert numbers("12", "12.0", "12,00", "1e+05", "1.250000000000000000e+02") == [12] * 3 + [
+        100_000,
+        125,
+    ]
+    for doubtful in "1.000", "1,000", "1.23E+06", "-1", "1.5", "nan":
+        with pytest.raises(BenchError, match="not a whole number"):
+            numbers(doubtful)
+
+
 def test_an_oversized_file_is_refused_unread(tmp_path):
     with (tmp_path / "big.csv").open("wb") as file:
         file.truncate(tabular.MAX_BYTES + 1)
