@@ -22,7 +22,7 @@ class CachedDecoder:
     def __init__(self, bart: Bart, memory: Packed, capacity: int) -> None:
         """`capacity` is the most tokens that one trial will be given, over all its beams."""
         self._bart = bart
-        self._layers: Any = bart.model.decoder.layers
+        self._layers: list[Any] = list(bart.model.decoder.layers)
         # Each is 2 (keys, values) x trials x slots x width.
         self._signal = [
             torch.stack([memory.padded(to(memory.values)) for to in (each.k_proj, each.v_proj)])
