@@ -15,6 +15,7 @@ from typing import Any
 
 from bench.errors import BenchError, some
 from bench.records import read_text
+from bench.text import encodable
 
 MAX_BYTES = 256 * 2**20
 MAX_ROWS = 1_000_000
@@ -119,7 +120,7 @@ def _missing(name: str, wanted: Names, headings: Iterable[str]) -> str:
 
 def _as_text(value: Any) -> str:
     if isinstance(value, str):
-        return value
+        return encodable(value)
     return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 

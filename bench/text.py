@@ -13,6 +13,11 @@ _ACCENT = regex.compile(r"[\u0300-\u036f]")
 _ASCII_BREAKS = {code: " " for code in range(128) if not chr(code).isalnum()}
 
 
+def encodable(text: str) -> str:
+    """Without the lone surrogates that a cut through a character leaves, which UTF-8 refuses."""
+    return text.encode(errors="replace").decode()
+
+
 def spaced(text: str) -> str:
     """Put spaces around the characters of scripts that have none."""
     return text if text.isascii() else _CHARACTER.sub(r" \g<0> ", text)

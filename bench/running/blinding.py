@@ -34,7 +34,8 @@ class Blinded:
         hints: Sequence[str | tuple[str, ...]] | None = None,
     ) -> "Blinded":
         """For the panel of one fold. A control keeps its trial's hint, as it keeps its target."""
-        probes, ids = {}, []
+        probes: dict[str, Probe] = {}
+        ids = []
         trials = panel.trials.rows()
         swaps = swap_slices(panel, subject_numbers)
         for at, (trial, name, swap) in enumerate(zip(trials, panel.trials.ids, swaps, strict=True)):

@@ -7,6 +7,7 @@ import numpy as np
 
 from bench.errors import BenchError, some
 from bench.tabular import MAX_CELL
+from bench.text import encodable
 
 
 def checked_texts(returned: Any, count: int, caller: str) -> list[str]:
@@ -19,7 +20,7 @@ def checked_texts(returned: Any, count: int, caller: str) -> list[str]:
             )
         if len(text) > MAX_CELL:
             raise BenchError(f"{caller} returned an output of over {MAX_CELL:,} characters.")
-    return [str(text) for text in texts]
+    return list(map(encodable, texts))
 
 
 def checked_scores(

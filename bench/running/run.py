@@ -23,11 +23,19 @@ from bench.running.models import ModelSource
 from bench.running.plan import Plan
 from bench.running.settings import as_json
 from bench.running.weights import revision
+from bench.tasks.builtin import builtin_task
+from bench.tasks.preparing import NotPreparedError
 
 
 def execute(request: Request, source: ModelSource) -> Run:
     """Do whatever of the run is not done yet, and give its folder in `BENCH_HOME`."""
-    plan = Plan.of(request)
+    try:
+        plan = Plan.of(request)
+    except NotPreparedError:
+        # Nobody should download 30 GB, only to hear that the model cannot use it.
+        model = Configured.of(source, request.chosen_preset, request.settings)
+        model.check_serves(builtin_task(request.task), request.leak)
+        raise
     if finished := finished_run(plan, source):
         return finished
     model = configure(plan, source)

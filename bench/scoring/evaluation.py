@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import stdev
 from typing import NamedTuple
 
 import numpy as np
@@ -88,7 +89,7 @@ def evaluate(
             for name in trials.subjects.names
         },
         by_seed=seeds,
-        seed_spread=np.std([s.gain for s in seeds.values()], ddof=1) if len(seeds) > 1 else None,
+        seed_spread=stdev(seed.gain for seed in seeds.values()) if len(seeds) > 1 else None,
         confusion=None if is_text else _confusion(panel, outputs),
         pooled_folds=panel.pools_folds,
         trials_sha256=digest(
@@ -156,7 +157,7 @@ def _breakdown(
     weights = 1 / np.bincount(units.stimulus[rows])[units.stimulus[rows]]
 
     def mean(values: Floats) -> float:
-        return float(np.average(values[np.ix_(seeds, rows)].mean(axis=0), weights=weights))
+        return float(np.average(values[:, rows][list(seeds)].mean(axis=0), weights=weights))
 
     score = mean(scores.real)
     strongest = max(mean(scores.controls[name]) for name in deciding(scores.controls))

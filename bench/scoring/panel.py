@@ -95,7 +95,7 @@ class Panel:
 
     def limited(self, n_trials: int) -> "Panel":
         """Whole cells, from the first, until they hold this many trials."""
-        last = np.searchsorted(np.cumsum(np.bincount(self.cell)), n_trials)
+        last = int(np.searchsorted(np.cumsum(np.bincount(self.cell)), n_trials))
         # One cell of windows may be too short to hold two that do not overlap.
         return self[self.cell <= max(last, self.form.is_continuous)].with_donors()
 

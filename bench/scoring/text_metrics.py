@@ -1,7 +1,7 @@
 """BLEU, chrF, ROUGE and WER from per-pair statistics. Tests hold each to its library."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -116,7 +116,7 @@ def wer(counts: Floats) -> Floats:
     return 100 * _ratio(counts[:, 0], counts[:, 1])
 
 
-CORPUS_METRICS = {
+CORPUS_METRICS: dict[str, tuple[str, Callable[[Floats], Floats]]] = {
     **{f"bleu{n}": ("bleu", partial(bleu, order=n)) for n in range(1, BLEU_ORDERS + 1)},
     "chrf": ("chrf", chrf),
     "wer": ("wer", wer),

@@ -44,6 +44,11 @@ def test_a_script_without_data_gets_both_commands():
     assert "bench run --task zuco-eeg2text --model constant --demo" in error
 
 
+def test_a_model_that_cannot_serve_is_refused_before_any_download():
+    with pytest.raises(bench.BenchError, match="cannot decode inner-speech"):
+        bench.run("inner-speech", "ridge_retrieval")
+
+
 @pytest.mark.parametrize(("answer", "code"), [(b"demo\n", 0), (b"\n", 2)])
 def test_a_terminal_without_data_is_offered_the_demo(answer, code):
     ours, theirs = pty.openpty()

@@ -65,7 +65,7 @@ def read_sweep(path: Path, demo: bool, smoke: bool) -> tuple[list[Request], Slur
     if not path.is_file():
         raise BenchError(f"There is no sweep file {path}.")
     sweep = SweepFile.from_toml(path)
-    requests = {}
+    requests: dict[str, Request] = {}
     for grid in sweep.grid or [Grid()]:
         axes = _axes(sweep) | _axes(grid)
         if smoke:
