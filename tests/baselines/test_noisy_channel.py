@@ -160,6 +160,15 @@ def test_without_a_signal_no_text_is_much_preferred(llm):
     assert np.ptp(model.score(trials, [trials.targets] * len(trials)), axis=1).max() < 2
 
 
+def test_noise_that_everyone_shares_is_not_taken_for_a_response(llm):
+    def heard_by_twenty(trials):
+        copies = picked(trials, list(range(len(trials))) * 20)
+        return replace(copies, subjects=np.repeat(np.arange(20).astype(str), len(trials)).tolist())
+
+    _, logged, _ = fitted(llm, heard_by_twenty, n_trials=30, strength=0)
+    assert logged["components"] <= 2  # Of 24, each with a chance of about 1 in 40.
+
+
 def test_outputs_and_scores_survive_reordering_and_saving(llm, tmp_path):
     model, _, trials = fitted(llm, strength=0.2, counts=(1, 2))
     model.save(tmp_path)
@@ -237,7 +246,7 @@ def test_at_full_rank_the_regression_is_ridge():
     design = rng.normal(size=(100, 6))
     signal = design @ rng.normal(size=(6, 3)) + rng.normal(size=(100, 3))
     folds = np.repeat(range(5), 20)
-    regression = Regression(design, signal, folds, Spectrum.of(signal, signal), np.zeros(6, int))
+    regression = Regression(design, signal, folds, Spectrum.of(*[signal] * 3), np.zeros(6, int))
     weights, filters = regression.solve(Regularisation((30.0,)), rank=3)
     wanted = Ridge(30, fit_intercept=False).fit(design[:80], signal[:80]).coef_.T
     np.testing.assert_allclose(weights @ np.linalg.inv(filters), wanted)

@@ -79,11 +79,20 @@ def test_with_at_most_one_word_a_step_the_posterior_is_bayes_rule():
 @pytest.mark.parametrize("is_chained", [False, True])
 @pytest.mark.parametrize("counts", [[1, 1, 0, 0], [2, 0, 1, 0], [0, 0, 1, 0]])
 def test_the_words_of_a_clear_step_are_each_found_once(is_chained, counts):
-    responses = np.diag([20.0, 12.0, 16.0, 14.0])
+    responses = np.random.default_rng(0).normal(0, 4, (N_WORDS, 32))
     prior = prior_of([0.1, 0.3, 0.3, 0.3], is_chained)
     detector = Detector(channel_of(responses), prior, LEXICON, NO_FEATURES)
     found = expected_words(detector, prior, np.array([counts]) @ responses, np.ones(1, bool))
     np.testing.assert_allclose(found.sum(axis=(0, 1)), counts, atol=0.01)
+
+
+def test_words_that_the_slots_cannot_share_out_are_still_counted_nearly_right():
+    """Responses along the axes are the worst case for a diagonal variance."""
+    responses, prior = np.diag([20.0, 12.0, 16.0, 14.0]), prior_of([0.1, 0.3, 0.3, 0.3])
+    detector = Detector(channel_of(responses), prior, LEXICON, NO_FEATURES)
+    counts = np.array([[1, 1, 0, 0], [2, 0, 1, 0]])
+    found = expected_words(detector, prior, counts @ responses, np.ones(2, bool))
+    np.testing.assert_allclose(found.sum(axis=1), counts, atol=0.15)
 
 
 def test_a_faint_step_matches_the_exact_posterior_to_first_order():

@@ -1,7 +1,6 @@
 """Fits the channel: filters in time and space, the response to each word, and the noise."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +19,8 @@ _LEAST_Z = 2.0
 """A component is kept if held-out texts bear it out by this many standard errors."""
 _SLOPE_PRECISION = 50.0
 """Of the cross-validated slope, as a prior for the slope on the validation trials."""
-_LEAST_SLOPE = 0.05
+_SLOPES = (0.05, 2.0)
+"""Calibration may not silence a component, nor inflate one that the penalties have quieted."""
 
 
 def fit_channel(
@@ -41,16 +41,13 @@ def fit_channel(
     return fit.channel(n_words, log)
 
 
-@dataclass
 class _Fit:
     """Improves one part of the model at a time, holding the others."""
 
-    sample: Sample
-    described: Described
-    blocks: Integers
-    rank: int
+    regression: Regression
 
-    def __post_init__(self) -> None:
+    def __init__(self, sample: Sample, described: Described, blocks: Integers, rank: int) -> None:
+        self.sample, self.described, self.blocks, self.rank = sample, described, blocks, rank
         self.lags = lags_of(self.sample.form)
         self.regularisation = Regularisation()
         self.pooling = Pooling(0.5, 0.5 if self.sample.is_chained else 1.0)
@@ -78,12 +75,12 @@ class _Fit:
         self.regression = tried[self.pooling]
 
     def channel(self, n_words: int, log: Callable[..., None]) -> Channel:
-        sample, training = self.sample, self.sample.training
+        sample, design = self.sample, self._design(self.pooling)
         weights, filters, slopes = self._components()
-        design = self._design(self.pooling)
         centred = self._centred(design)
+        predicted = centred @ weights
         whitener = self.spectrum.axes * self.spectrum.gains(self.regularisation.shrinkage)
-        adapted, shares = adapt(sample, self.signal, centred @ weights, whitener, filters)
+        adapted, shares = adapt(sample, self.signal, predicted, whitener, filters)
         observed = np.concatenate(
             [
                 filtered(trial.steps, self.lags, self.taps)
@@ -92,8 +89,12 @@ class _Fit:
             ]
         )
         target = self._centred(observed)
-        weights = self.regression.ridge(self.regularisation, centred[training].T @ target[training])
-        weights *= self._slopes(target, centred @ weights, slopes)
+        cross = centred[sample.training].T @ target[sample.training]
+        weights = self.regression.ridge(self.regularisation, cross)
+        refitted = centred @ weights
+        # Adapted filters flatter the training trials, so the size is the cross-validated one.
+        slopes = slopes * predicted.std(axis=0) / (refitted.std(axis=0) + 1e-12)
+        weights *= self._slopes(target, refitted, slopes, sample.redundancy(self.signal @ filters))
 
         identities = self._weighted(self.pooling, self.described.numbers, n_words)
         own, doubts = own_responses(sample, identities, target, centred @ weights)
@@ -141,9 +142,8 @@ class _Fit:
         self.signal = self._centred(
             np.concatenate([filtered(trial.steps, self.lags, taps) for trial in self.sample.trials])
         )
-        self.spectrum = Spectrum.of(
-            self.signal[self.sample.training], self.signal[self.sample.held]
-        )
+        train, held = self.signal[self.sample.training], self.signal[self.sample.held]
+        self.spectrum = Spectrum.of(train, held, self.sample.pooled(self.signal))
         self.regression = self._regression(self.pooling)
 
     def _regression(self, pooling: Pooling) -> Regression:
@@ -156,15 +156,17 @@ class _Fit:
         slopes, z_scores = self.regression.held_out(self.regularisation, self.rank)
         kept = z_scores >= min(_LEAST_Z, z_scores.max())
         weights, filters = self.regression.solve(self.regularisation, self.rank)
-        return weights[:, kept], filters[:, kept], np.maximum(slopes[kept], _LEAST_SLOPE)
+        return weights[:, kept], filters[:, kept], np.clip(slopes[kept], *_SLOPES)
 
-    def _slopes(self, observed: Floats, predicted: Floats, prior: Floats) -> Floats:
+    def _slopes(
+        self, observed: Floats, predicted: Floats, prior: Floats, redundancy: Floats
+    ) -> Floats:
         """Calibration: how much of each predicted response appears in the validation trials."""
-        noise = observed[self.sample.training].var(axis=0) + 1e-12
+        noise = redundancy * observed[self.sample.held].var(axis=0) + 1e-12
         observed, predicted = observed[self.sample.validating], predicted[self.sample.validating]
         agreement = np.sum(observed * predicted, axis=0) / noise + _SLOPE_PRECISION * prior
         precision = np.sum(predicted**2, axis=0) / noise + _SLOPE_PRECISION
-        return np.maximum(agreement / precision, _LEAST_SLOPE)
+        return np.clip(agreement / precision, *_SLOPES)
 
     def _design(self, pooling: Pooling) -> Floats:
         n_rows = len(self.described.numbers)

@@ -72,7 +72,7 @@ class Detector:
         log_counts = _log_density(residuals, variances).astype(float)
         roles = [EARLIER if slot else LAST for slot in range(len(self.sizes))]
         beliefs = [(self._centres[role], self._spreads[role]) for role in roles]
-        ratios = [np.empty(0)] * len(roles)
+        ratios: list[Floats] = [np.empty(0)] * len(roles)
         for sweep in range(self._rounds):
             for slot, role in enumerate(roles):
                 weight = self._weights[role, slot + 1 :]
@@ -81,12 +81,8 @@ class Detector:
                 residual += weight * beliefs[slot][0]
                 variance -= weight**2 * beliefs[slot][1]
                 ratios[slot], log_mean = self._weigh(residual, variance, weight, role)
-                fits = log_counts[:, slot + 1 :]
                 if sweep == 0:  # The chain rule: each slot in turn goes from Gaussian to exact.
-                    fits += self.sizes[slot] * (log_mean - before)
-                elif sweep == self._rounds - 1:
-                    # No count fits better than it does with its other words already fitted.
-                    np.minimum(fits, log_mean, out=fits)
+                    log_counts[:, slot + 1 :] += self.sizes[slot] * (log_mean - before)
                 beliefs[slot] = self._mean_and_variance(ratios[slot] * self.usual[role])
                 residual -= weight * beliefs[slot][0]
                 variance += weight**2 * beliefs[slot][1]

@@ -42,7 +42,7 @@ class Prior:
             ]
         successors = _successors(reader, *(list(part.values()) for part in texts))
         counts = sample.counts[sample.folds < N_FOLDS]
-        roles = np.ones((2, len(reader.lexicon)))
+        roles: Floats = np.ones((2, len(reader.lexicon)))
         if sample.is_chained and counts.max() > 1:
             read = [texts[0][trial.text] for trial in sample.trials if trial.fold < N_FOLDS]
             roles = _roles(np.concatenate(read), counts, reader)

@@ -30,12 +30,15 @@ class Spectrum(NamedTuple):
 
     variances: Floats
     axes: Floats
+    clustered: Floats
+    """Axes x axes: the covariance that counts for the standard error of a sum over steps."""
 
     @classmethod
-    def of(cls, train: Floats, held: Floats) -> "Spectrum":
+    def of(cls, train: Floats, held: Floats, pooled: Floats) -> "Spectrum":
         """A sample's own eigenvalues spread too widely, so they are measured on other steps."""
         axes = linalg.eigh(train.T @ train, driver="evd")[1]
-        return cls(isotonic_regression(np.mean((held @ axes) ** 2, axis=0, dtype=float)).x, axes)
+        variances = isotonic_regression(np.mean((held @ axes) ** 2, axis=0, dtype=float)).x
+        return cls(variances, axes, (axes.T @ (pooled.T @ pooled) @ axes).astype(float))
 
     def gains(self, shrinkage: float) -> Floats:
         """What whitens each axis."""
@@ -100,10 +103,11 @@ class Regression:
                 rest_gram, rest_cross = rest_gram - gram, rest_cross - cross
             weights, filters = self._solve(rest_gram, rest_cross, regularisation, rank)
             energy = np.sum(weights * (gram @ weights), axis=0)
-            noise = self.spectrum.variances @ filters**2
+            noise = np.maximum(np.sum(filters * (self.spectrum.clustered @ filters), axis=0), 0)
             sums.append([np.sum(weights * (cross @ filters), axis=0), energy, energy * noise])
         agreement, energy, variance = np.sum(sums, axis=0)
-        return HeldOut(agreement / (energy + _TINY), agreement / np.sqrt(variance + _TINY))
+        # Two folds predict each other, so their chance likeness is in the sum twice.
+        return HeldOut(agreement / (energy + _TINY), agreement / np.sqrt(2 * variance + _TINY))
 
     def solve(self, regularisation: Regularisation, rank: int) -> tuple[Floats, Floats]:
         """Weights and filters such that `design @ weights` predicts `signal @ filters`."""

@@ -4,8 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
 
 from bench import BenchError, Examples, Form, track
 from bench_baselines.noisy_channel.arrays import Floats, Integers, Mask
@@ -60,8 +63,32 @@ class Sample:
             trials[at] = Trial(trial.subject, trial.segments, scaled, trial.fold)
         return cls(train.form, trials, scaling, recorded)
 
-    def by_trial(self, values: Floats) -> list[Floats]:
+    def by_trial(self, values: NDArray[Any]) -> list[NDArray[Any]]:
         return np.split(values, np.cumsum(self.lengths)[:-1])
+
+    def pooled(self, values: Floats) -> Floats:
+        """The training values summed over everyone who was at the same word of the same text.
+
+        People share their response to a text, so their steps are not independent. Products of
+        these sums are the covariance that a standard error needs.
+        """
+        return self._same_words @ values
+
+    def redundancy(self, values: Floats) -> Floats:
+        """For each column, how many steps are worth one independent step: the design effect."""
+        clustered = np.sum(self.pooled(values) ** 2, axis=0)
+        return np.maximum(clustered / (values[self.training].var(axis=0) + 1e-12), 1)
+
+    @cached_property
+    def _same_words(self) -> sparse.csr_array:
+        places: dict[tuple[str, int], int] = {}
+        rows = [
+            places.setdefault((trial.text, end), len(places))
+            for trial, counts in zip(self.trials, self.by_trial(self.counts), strict=True)
+            for end in counts.cumsum().tolist()
+        ]
+        weights = np.float32(self.training / math.sqrt(self.training.sum()))
+        return sparse.csr_array((weights, (rows, range(len(rows)))))
 
     @cached_property
     def lengths(self) -> list[int]:

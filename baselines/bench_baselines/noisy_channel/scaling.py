@@ -25,9 +25,9 @@ def narrowed(signals: Signals, trial: int) -> Floats:
     if signals.form is Form.SENTENCE:
         steps = steps.mean(axis=0, keepdims=True)
     if signals.form is Form.VOLUMES:
-        grid = tuple(map(min, signals.step_shape, VOXEL_GRID))
+        x, y, z = map(min, signals.step_shape, VOXEL_GRID)
         volumes = torch.tensor(steps).view(-1, *signals.step_shape)
-        steps = adaptive_avg_pool3d(volumes, grid).flatten(1).numpy()
+        steps = adaptive_avg_pool3d(volumes, (x, y, z)).flatten(1).numpy()
         # Anatomy dwarfs the response, and lies elsewhere in each scan.
         return steps - steps.mean(axis=0) if len(steps) > 1 else steps
     if steps.shape[1] > MOST_FEATURES:
@@ -67,7 +67,7 @@ class Scaling:
             log_centres, log_variances = _moments([np.log(s, out=s) for s in by_subject])
             varies = variances[-1] > 0
             ratio = log_variances[:, varies] / variances[:, varies]
-            takes_logs = np.sum(np.log(ratio) / 2 + log_centres[:, varies]) < 0
+            takes_logs = bool(np.sum(np.log(ratio) / 2 + log_centres[:, varies]) < 0)
             if takes_logs:
                 centres, variances = log_centres, log_variances
         gains = np.divide(1, np.sqrt(variances), np.zeros_like(variances), where=variances > 0)

@@ -24,8 +24,8 @@ def adapt(
     """
     pattern = np.linalg.solve(whitener, filters)
     # Inverting this turns a covariance with the predictions into a pattern.
-    seen = predicted[sample.training]
-    unmix = np.linalg.pinv(seen.T @ (signal[sample.training] @ filters) / len(seen), rcond=1e-6)
+    seen, components = predicted[sample.training], signal @ filters
+    unmix = np.linalg.pinv(seen.T @ components[sample.training] / len(seen), rcond=1e-6)
     n_subjects, width = len(sample.scaling.subjects), len(whitener)
     ends = np.empty((len(_COVARIANCE_SHARES), 2, n_subjects + 1, *filters.shape), np.float32)
     ends[:] = filters
@@ -44,8 +44,9 @@ def adapt(
     held = [sample.validating & (sample.subjects == row) for row in range(n_subjects + 1)]
     wanted = np.concatenate([predicted[rows] for rows in held])
     outputs = np.concatenate([signal[rows] @ ends[:, :, s] for s, rows in enumerate(held)], axis=2)
+    sizes = len(wanted) / sample.redundancy(components)
     merits = {
-        (at, share): _merit((1 - share) * outputs[at, 0] + share * outputs[at, 1], wanted)
+        (at, share): _merit((1 - share) * outputs[at, 0] + share * outputs[at, 1], wanted, sizes)
         for at, share in product(range(len(_COVARIANCE_SHARES)), _PATTERN_SHARES)
     }
     merits[0, 0.0] += _MARGIN
@@ -53,7 +54,8 @@ def adapt(
     return (1 - share) * ends[at, 0] + share * ends[at, 1], (share, _COVARIANCE_SHARES[at])
 
 
-def _merit(observed: Floats, predicted: Floats) -> float:
+def _merit(observed: Floats, predicted: Floats, sizes: Floats) -> float:
+    """The squared z-scores of the positive correlations, for samples of these effective sizes."""
     agreement = np.maximum(np.sum(observed * predicted, axis=0), 0)
     scale = np.sum(observed**2, axis=0) * np.sum(predicted**2, axis=0)
-    return float(len(observed) * np.sum(agreement**2 / (scale + 1e-12)))
+    return float(np.sum(sizes * agreement**2 / (scale + 1e-12)))
