@@ -60,7 +60,10 @@ class Table:
         return numbers
 
 
-def read_table(path: Path, required: Names, optional: Names | None = None) -> Table:
+def read_table(
+    path: Path, required: Names, optional: Names | None = None, lists: Sequence[str] = ()
+) -> Table:
+    """In the columns named by `lists`, a cell may be a list, which is given as JSON."""
     if not path.is_file():
         raise BenchError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
@@ -82,7 +85,12 @@ def read_table(path: Path, required: Names, optional: Names | None = None) -> Ta
         if len(table) > MAX_ROWS:
             raise BenchError(f"{path} is over the limit of {MAX_ROWS:,} rows.")
         for name, heading in found.items():
-            columns[name].append(cell := _as_text(row[heading]))
+            value = row[heading]
+            if isinstance(value, list | dict) and name not in lists:
+                if isinstance(value, dict) or len(value) != 1 or not isinstance(value[0], str):
+                    raise table.fault(-1, name, "expected one text, not a list or an object.")
+                (value,) = value
+            columns[name].append(cell := _as_text(value))
             if len(cell) > MAX_CELL:
                 raise table.fault(-1, name, f"it is over the limit of {MAX_CELL:,} characters.")
     if not table.lines:

@@ -28,7 +28,8 @@ def commands(command, name="bench"):
 
 def usage(option):
     name = option.opts[0] if option.opts[0].startswith("-") else option.name.upper()
-    return f"{name} {', '.join(getattr(option.type, 'choices', ()))}".strip()
+    choices = getattr(option.type_descriptor, "choices", None) or ()
+    return f"{name} {', '.join(choices)}".strip()
 
 
 def split_rows():

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 from scipy import linalg, sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from bench import Examples, Form, Signals, track, words
+from bench_baselines.ranges import Positive
 
 Floats = NDArray[np.float64]
 
@@ -30,7 +29,7 @@ class RidgeRetrieval:
 
     serves = tuple(form for form in Form if form.is_text)
 
-    def __init__(self, penalty: Annotated[float, Field(gt=0)] = 1000.0) -> None:
+    def __init__(self, penalty: Positive = 1000.0) -> None:
         self.penalty = penalty
 
     def fit(self, train: Examples, validation: Examples) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -76,7 +76,7 @@ def recording_path(folder: Path, recording: str) -> Path:
     return folder / "recordings" / f"{recording}.npy"
 
 
-@lru_cache(maxsize=4096)
+@cache
 def _array_layout(path: Path) -> tuple[int, np.dtype[Any]]:
     array = np.load(path, mmap_mode="r")
     return array.offset, array.dtype

@@ -1,7 +1,9 @@
 """Writes a trial store. The manifest goes last, so a failure leaves the old store whole."""
 
 import hashlib
+import logging
 import math
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -156,11 +158,30 @@ def _publish(folder: Path, form: Form, steps: StepFormat, parts: list[_Converted
         steps=steps,
         dropped=dict(sorted(dropped.items())),
     )
+    if manifest.kind in ("official", "export"):
+        _keep_if_fuller(folder, trials)
     table = pyarrow.table(dict(zip(Trial._fields, zip(*trials, strict=True), strict=True)))
     with atomic_path(folder / manifest.table_name) as scratch:
         pyarrow.parquet.write_table(table, scratch)
     write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=2))
     return manifest
+
+
+def _keep_if_fuller(folder: Path, trials: list[Trial]) -> None:
+    """The sources of the old store may be gone, so a subset must not take its recordings away."""
+    try:
+        old = Store.open(folder)
+        pairs = set(zip(old.trials.subject, old.trials.group, strict=True))
+    except (FileNotFoundError, BenchError):  # There is none, or it is damaged.
+        return
+    kept = folder.with_name(f"{folder.name}.replaced-{old.manifest.fingerprint[:8]}")
+    if pairs - {(trial.subject, trial.group) for trial in trials}:
+        if not kept.exists():
+            with atomic_path(kept) as scratch:
+                shutil.copytree(folder, scratch, ignore=shutil.ignore_patterns("lock"))
+        logging.getLogger("bench").warning(
+            "The store that this replaces held more. It is kept as %s: rename it to go back.", kept
+        )
 
 
 def _remove_all_but(folder: Path, wanted: set[Path]) -> None:

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from bench.data.windows import Windows
 from bench.errors import BenchError, unknown
 from bench.results.display import METRIC_NAMES
+from bench.results.request import Request
 from bench.results.result import Result
 from bench.results.table_formats import Format, Value, format_table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_ALWAYS_SHOWN = ("model", "data")
+_CAVEATS = ("leak", "on", "fold", "limit", "train_on")
+"""Options that change what a score means, so a table shows them even where all runs agree."""
 _USUAL_METRICS = ("rouge1_f", "bleu1", "bleu4", "identification", "accuracy", "balanced_accuracy")
 
 
@@ -68,20 +71,27 @@ def tabulate(results: Sequence[Result], by: str | None, metric: str | None) -> R
 
 
 def _facts(result: Result) -> dict[str, str]:
+    """What a run was. Options at their defaults are empty."""
     request = result.request
-    options = request.model_dump(include={"leak", "fold", "on", "limit", "train_on", "demo_signal"})
+    options = request.model_dump(include=set(_CAVEATS), exclude_defaults=True)
     values = {
         "task": result.task,
-        "split": result.split.name,
-        "model": result.model,
+        "split": result.split.name + " (leaky)" * (not result.split.audit.clean),
+        "model": result.model + " (diagnostic)" * (result.diagnostic and not request.leak),
         "data": result.data.kind + " subset" * bool(result.data.missing),
         "preset": request.chosen_preset,
-        **options,
+        **{name: options.get(name) for name in _CAVEATS},
+        "demo_signal": request.demo_signal,
         "seeds": result.seeds,
         **request.task_settings,
     }
-    settings = {f"set.{k}" if k in values else k: v for k, v in result.settings.items()}
+    settings = {_heading(name): value for name, value in result.settings.items()}
     return {name: _label(value) for name, value in (values | settings).items()}
+
+
+def _heading(setting: str) -> str:
+    is_taken = setting in {"data", "subject", *Request.model_fields, *Windows.model_fields}
+    return f"set.{setting}" if is_taken else setting
 
 
 def _label(value: object) -> str:
@@ -92,10 +102,13 @@ def _label(value: object) -> str:
 
 def _distinguishing(results: Sequence[Result], facts: list[dict[str, str]]) -> list[str]:
     """What varies between the runs, less the settings that merely follow from model or preset."""
-    given = {name for result in results for name in result.request.settings}
-    implied = {name for result in results for name in result.settings} - given
+    given = {_heading(name) for result in results for name in result.request.settings}
+    implied = {_heading(name) for result in results for name in result.settings} - given
     names = dict.fromkeys(name for own in facts for name in own if name not in implied)
-    return [n for n in names if n in _ALWAYS_SHOWN or len({own.get(n) for own in facts}) > 1]
+    always = {"model", "data", *(name for name in _CAVEATS if any(own[name] for own in facts))}
+    if not all(result.split.audit.clean for result in results):
+        always.add("split")
+    return [n for n in names if n in always or len({own.get(n) for own in facts}) > 1]
 
 
 def _measured(result: Result, metric: str) -> float | None:

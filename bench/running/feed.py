@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ import numpy as np
 from bench.contract import Examples, Signals, Steps
 from bench.data.store import Store
 from bench.data.trials import Trials
+from bench.files import PACKAGE, atomic_path, code_digest, digest
 from bench.running.donors import Slice
-from bench.running.noise import Noise
+from bench.running.noise import Noise, covering_slices
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,20 @@ class Probe:
 class Feed:
     store: Store
     train: Trials
+    cache: Path | None = None
+    """A folder for the noise's moments, which take a pass over all the training signals."""
 
     @cached_property
     def noise(self) -> Noise:
-        return Noise.like(self.store, self.train)
+        if self.cache is None:
+            return Noise.like(self.store, self.train)
+        key = [list(covering_slices(self.train)), code_digest(PACKAGE / "running")]
+        path = self.cache / f"noise-{digest(key)[:16]}.npy"
+        if not path.exists():
+            noise = Noise.like(self.store, self.train)
+            with atomic_path(path) as scratch:
+                np.save(scratch, [noise.mean, noise.deviation])
+        return Noise(*np.load(path))
 
     def examples(self, trials: Trials, as_noise: bool = False) -> Examples:
         # The closures hold these trials and the store's folder, but not its table of targets.

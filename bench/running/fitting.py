@@ -10,13 +10,14 @@ from filelock import FileLock
 
 from bench import __version__
 from bench.contract import Context, Model, Persistent
-from bench.files import atomic_path, digest, home, write_atomically
+from bench.files import PACKAGE, atomic_path, digest, file_digest, home, write_atomically
 from bench.progress import progress
 from bench.running.configured import Configured, library_versions
 from bench.running.journal import Journal
 from bench.running.plan import FoldData, Plan
 
 LOG = "log.jsonl"
+_FEEDING_CODE = ("contract.py", "text.py", "data/windows.py", "running/feed.py", "running/noise.py")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Fit:
                 fold.train.ids,
                 fold.validation.ids,
                 __version__,
+                [file_digest(PACKAGE / name) for name in _FEEDING_CODE],
                 library_versions(),
             ]
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from bench.data.trials import Trials, codes
 from bench.errors import BenchError, some
+from bench.files import home
 from bench.results.request import Request
 from bench.running.feed import Feed
 from bench.scoring.panel import Panel
@@ -95,7 +96,9 @@ class Plan:
                 f"Fold {number} of {self.split.name} is scored on a class that its training "
                 f"trials lack: {some(sorted(absent))}. Check the labels and the --split."
             )
-        return FoldData(number, train, validation, panel, Feed(self.data.store, train))
+        return FoldData(
+            number, train, validation, panel, Feed(self.data.store, train, home() / "cache")
+        )
 
 
 def _hold_out(train: Trials) -> tuple[Trials, Trials]:

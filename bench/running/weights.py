@@ -21,9 +21,10 @@ def fetch_weights(names: Iterable[str]) -> dict[str, str]:
 
 
 def files_named_by(settings: Mapping[str, Any]) -> list[str]:
-    """Settings that point at files, such as a checkpoint, make those files part of the model."""
-    values = (str(value) for value in settings.values() if isinstance(value, str | Path))
-    return [value for value in values if 0 < len(value) < 250 and Path(value).is_file()]
+    """Settings that point at a file or folder, such as a checkpoint, make it part of the model."""
+    listed = (v if isinstance(v, list | tuple) else [v] for v in settings.values())
+    names = (str(value) for values in listed for value in values if isinstance(value, str | Path))
+    return [name for name in names if 0 < len(name.encode()) < 250 and Path(name).exists()]
 
 
 def revision(name: str) -> str:

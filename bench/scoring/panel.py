@@ -27,7 +27,8 @@ class Panel:
     """A contiguous stretch of one group, or for classes one subject's run."""
     cell: Integers
     """The unit of resampling: a few neighbouring stimuli of a block."""
-    n_dropped: int = 0
+    dropped_folds: tuple[int, ...] = ()
+    """The fold of each trial that was left out for want of a donor."""
 
     @classmethod
     def of(
@@ -82,16 +83,22 @@ class Panel:
     def pools_folds(self) -> bool:
         return len(np.unique(self.fold)) > 1
 
+    @property
+    def n_dropped(self) -> int:
+        return int(np.isin(self.dropped_folds, self.fold).sum())
+
     def with_donors(self) -> "Panel":
         usable = np.ones(len(self), bool)
         for rows in self.peers:
             usable[rows] = self._have_donors(rows)
         if not usable.any():
             raise BenchError(
-                "No trial has a control: each subject needs two or more different stimuli to "
-                "test on (in fMRI, windows that do not overlap)."
+                "No trial has a control: within a test block or run, a subject needs two "
+                "different texts or classes (in fMRI, windows that do not overlap)."
             )
-        return replace(self[usable], n_dropped=self.n_dropped + int((~usable).sum()))
+        return replace(
+            self[usable], dropped_folds=(*self.dropped_folds, *self.fold[~usable].tolist())
+        )
 
     def limited(self, n_trials: int) -> "Panel":
         """Whole cells, from the first, until they hold this many trials."""
@@ -100,8 +107,9 @@ class Panel:
         return self[self.cell <= max(last, self.form.is_continuous)].with_donors()
 
     def _have_donors(self, rows: Integers) -> bool:
-        if not self.form.is_continuous:
-            return len(set(self.trials.stimulus[rows])) > 1
+        if not self.form.is_continuous:  # In a run of one class, every control would be right too.
+            answers = self.trials.stimulus if self.form.is_text else self.trials.target
+            return len(set(answers[rows])) > 1
         starts, window = self.trials.position[rows], self.trials.steps[rows[0]]
         return bool((np.abs(starts - np.roll(starts, len(rows) // 2)) >= window).all())
 

@@ -11,7 +11,14 @@ from bench.records import Record
 from bench.splitting.design import Design
 from bench.splitting.split import Split
 
-Check = Literal["same text", "nearly the same text", "overlap in time", "close in time", "subject"]
+Check = Literal[
+    "same text",
+    "nearly the same text",
+    "overlap in time",
+    "close in time",
+    "same signal",
+    "subject",
+]
 FoldRows = tuple[Integers, Integers, Integers]
 """The rows of the training, validation and test trials."""
 
@@ -101,8 +108,19 @@ class _Checks:
             if task.form.is_continuous:
                 found["overlap in time"] = distance < extent
             found["close in time"] = distance < extent + task.gap
+        if self.design.is_users_own:
+            found["same signal"] = self._shares_steps(test, seen)
         found["subject"] = np.isin(trials.subjects.codes[test], trials.subjects.codes[seen])
         return found
+
+    def _shares_steps(self, test: Integers, seen: Integers) -> Mask:
+        """Recordings are named by their content, so a copy of a file is found too."""
+        trials = self.design.trials
+        origin = codes(trials.recording) * _FAR
+        starts, stops = origin + trials.start, origin + trials.stop
+        seen = seen[np.argsort(starts[seen])]
+        reach = np.concatenate([[-1], np.maximum.accumulate(stops[seen])])
+        return reach[np.searchsorted(starts[seen], stops[test])] > starts[test]
 
     def _distance(self, test: Integers, seen: Integers) -> Integers:
         """From each test trial to the nearest seen one, in positions."""

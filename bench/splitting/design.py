@@ -7,6 +7,7 @@ from functools import cached_property
 from bench.data.index import Index
 from bench.data.trials import Trials
 from bench.files import digest
+from bench.splitting.near_duplicates import near_duplicates
 from bench.splitting.split import Picker
 from bench.tasks.data import TaskData
 from bench.tasks.task import Task
@@ -20,6 +21,8 @@ class Design:
     trials: Trials
     alike: tuple[tuple[str, str], ...] = ()
     """Pairs of nearly equal sentences, or of groups that are variants of one story."""
+    is_users_own: bool = False
+    """Only a user's table can point two trials at the same steps."""
 
     @classmethod
     def published(cls, task: Task) -> "Design":
@@ -28,12 +31,12 @@ class Design:
 
     @classmethod
     def of(cls, data: TaskData) -> "Design":
-        form = data.task.form
-        if data.index or form.is_continuous or not form.is_text:
-            return cls(data.task, data.trials, data.index.alike if data.index else ())
-        from bench.splitting.near_duplicates import near_duplicates
-
-        return cls(data.task, data.trials, near_duplicates(data.trials.target))
+        task = data.task
+        if data.index:
+            return cls(task, data.trials, data.index.alike)
+        has_sentences = task.form.is_text and not task.form.is_continuous
+        alike = near_duplicates(data.trials.target) if has_sentences else ()
+        return cls(task, data.trials, alike, is_users_own=not task.source)
 
     @cached_property
     def picker(self) -> Picker:

@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -31,7 +31,7 @@ from bench.tasks.trial_table import read_trials
 _REQUIRED = {name: [name] for name in ("subject", "target", "signal")}
 _OPTIONAL = {name: [name] for name in ("group", "position", "start", "stop", "step_texts")}
 _SHARED_ORDER = 0.6
-"""The share of successions on which recordings agree, above which they have one order."""
+"""The share of neighbours on which recordings agree, above which they have one order."""
 
 
 class TaskFile(Record):
@@ -64,7 +64,7 @@ def open_own_task(path: Path, rebuild: bool = False) -> TaskData:
         raise BenchError(f"There is no task file {path}.")
     described = TaskFile.from_toml(path)
     table_path = _beside(path, described.trials)
-    table = read_table(table_path, _REQUIRED, _OPTIONAL)
+    table = read_table(table_path, _REQUIRED, _OPTIONAL, lists=["step_texts"])
     names = table.filled("signal")
     rows_of = defaultdict[Path, list[int]](list)
     for rows in grouped(names):
@@ -100,7 +100,7 @@ def _build_store(
     trials = read_trials(
         table, [lengths[row] for row in range(len(table))], described.target == "text"
     )
-    form = _form(described, trials)
+    form = _form(described, table, trials)
     if form is Form.SENTENCE:
         trials = [trial._replace(step_texts=()) for trial in trials]
     read = partial(_read, table, rows_of, trials, "simulated" if described.simulated else "own")
@@ -160,17 +160,26 @@ def _read(
         yield Recording(steps, [trials[row] for row in rows], kind)
 
 
-def _form(described: TaskFile, trials: list[Trial]) -> Form:
+def _form(described: TaskFile, table: Table, trials: list[Trial]) -> Form:
     if described.target == "class":
         return Form.EPOCHS
-    return Form.WORDS if all(trial.step_texts for trial in trials) else Form.SENTENCE
+    unaligned = [row for row, trial in enumerate(trials) if not trial.step_texts]
+    if 0 < len(unaligned) < len(trials) / 2:
+        trial = trials[unaligned[0]]
+        problem = (
+            f"{len(trial.target.split())} words for {trial.stop - trial.start} steps, though most "
+            "rows have one word a step. Give this row's step_texts."
+        )
+        raise table.fault(unaligned[0], "target", problem)
+    return Form.SENTENCE if unaligned else Form.WORDS
 
 
 def _has_one_order(trials: Trials) -> bool:
-    """Whether a text is mostly followed by the same text. A lone recording counts as such."""
-    successors = defaultdict[str, Counter[str]](Counter)
+    """Whether a text mostly has the same two neighbours. A lone recording counts as such."""
+    neighbours = defaultdict[str, Counter[str]](Counter)
     for rows in grouped(trials.subject, trials.group):
-        for text, following in pairwise(trials.stimulus[rows]):
-            successors[text][following] += 1
-    agreeing = sum(max(counts.values()) for counts in successors.values())
-    return agreeing >= _SHARED_ORDER * sum(counts.total() for counts in successors.values())
+        for text, following in pairwise(text for text, _ in groupby(trials.stimulus[rows])):
+            neighbours[text][following] += 1
+            neighbours[following][text] += 1
+    agreeing = sum(count for counts in neighbours.values() for _, count in counts.most_common(2))
+    return agreeing >= _SHARED_ORDER * sum(counts.total() for counts in neighbours.values())

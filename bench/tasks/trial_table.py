@@ -18,7 +18,11 @@ def read_trials(table: Table, file_lengths: list[int], is_text: bool) -> list[Tr
     stops = table.integers("stop") if "stop" in given else file_lengths
     times = table.integers("position") if "position" in given else list(range(len(table)))
     positions = _positions(table, subjects, groups, times, "position" in given)
-    for column, names in ("subject", subjects), ("target", [] if is_text else targets):
+    for column, names in (
+        ("subject", subjects),
+        ("group", groups),
+        ("target", [] if is_text else targets),
+    ):
         _refuse_case_variants(table, column, names)
     trials, slices = [], dict[tuple[str, int, int], int]()
     for row, (start, stop, length) in enumerate(zip(starts, stops, file_lengths, strict=True)):

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import bench
+from bench.data.store import Store
 from tests.harness.studies import ROOT, cli, command, text_study, write_model
 
 NOISY = """
@@ -137,3 +138,15 @@ def test_the_example_models_keep_the_contract_and_find_the_signal(model):
     model = f"{ROOT}/examples/{model}"
     assert [result for result in bench.check_model(model) if result.problem] == []
     assert bench.run("zuco-eeg2text", model, demo=True).verdict == "signal"
+
+
+def test_a_subset_is_recorded_and_does_not_destroy_a_fuller_store(real_data, tmp_path, bench_home):
+    full = bench.prepare("frank-eeg2text", real_data / "frank")
+    header, *lines = (real_data / "frank/data_EEG.csv").read_text().splitlines(keepends=True)
+    (tmp_path / "data_EEG.csv").write_text("".join([header, *lines[:1931]]))
+    subset = bench.prepare("frank-eeg2text", tmp_path / "data_EEG.csv")
+    assert (subset.kind, subset.n_subjects, len(subset.missing)) == ("export", 1, 23)
+    (kept,) = bench_home.glob("stores/*.replaced-*")
+    store = Store.open(kept)
+    assert len(store.trials) == full.n_trials
+    assert store.read(store.trials.recording[-1], 0, 2).shape == (2, 3)

@@ -1,3 +1,5 @@
+import shutil
+
 import mne
 import numpy as np
 import pytest
@@ -70,7 +72,8 @@ def test_steps_are_aligned_by_count_or_as_given(tmp_path):
     rows = [row | {"step_texts": ""} for row in read_rows(tmp_path / "trials.csv")]
     rows[0]["stop"] = 2
     write_rows(tmp_path / "trials.csv", rows)
-    assert bench.load(task).train.form is Form.SENTENCE
+    with pytest.raises(BenchError, match=r"row 2, column target: \d+ words for 2 steps"):
+        bench.load(task)
     first, rest = rows[0]["target"].split(" ", 1)
     write_rows(tmp_path / "trials.csv", [rows[0] | {"step_texts": f"{first}|{rest}"}, *rows[1:]])
     assert bench.load(task).train.step_texts[0] == (first, rest)
@@ -112,3 +115,32 @@ def test_arrays_a_dataset_and_epochs_make_the_same_task(tmp_path):
     assert (np.stack(bench.load(tasks[2]).train) == signals[:12]).all()
     with pytest.raises(BenchError, match="36 signals, 2 targets"):
         bench.task_from_arrays(tmp_path / "d", signals, targets[:2], ["01"] * 36, target="class")
+
+
+def test_steps_shared_across_partitions_are_a_leak(tmp_path):
+    task = class_study(tmp_path)
+    rows = read_rows(tmp_path / "trials.csv")
+    shutil.copy(tmp_path / "0.npy", tmp_path / "copy.npy")
+    rows[24] |= {
+        "signal": "copy.npy",
+        "start": 7,
+        "stop": 15,
+    }  # A test trial, over two of training.
+    write_rows(tmp_path / "trials.csv", rows)
+    run = bench.run(task, "constant")
+    assert (run.verdict, [f.train for f in run.split.audit.findings if f.leaks]) == ("leaky", [1])
+
+
+def test_a_reversed_order_is_still_a_shared_one(tmp_path):
+    task = text_study(tmp_path, subjects="AB")
+    rows = read_rows(tmp_path / "trials.csv")
+    write_rows(tmp_path / "trials.csv", [*rows[:160], *rows[:159:-1]])
+    assert "close in time" in [f.check for f in bench.run(task, "constant").split.audit.findings]
+
+
+def test_runs_of_a_single_class_have_no_control(tmp_path):
+    task = class_study(tmp_path)
+    rows = read_rows(tmp_path / "trials.csv")
+    write_rows(tmp_path / "trials.csv", [row | {"group": row["target"]} for row in rows])
+    with pytest.raises(BenchError, match="two different texts or classes"):
+        bench.run(task, "constant", split="by-subject")

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import bench
+from bench.running.model_code import refuse_edited
 from tests.harness.studies import command, text_study, write_model
 
 COUNTING = """
@@ -66,11 +67,12 @@ def events(folder):
 
 def test_only_what_changed_is_redone(model, tmp_path):
     task = text_study(tmp_path / "study")
-    table = tmp_path / "table.bin"
+    table = tmp_path / "tables/table.bin"
+    table.parent.mkdir()
     table.write_text("1")
 
     def redone(settings=None, **options):
-        bench.run(task, model, settings={"table": str(table), **(settings or {})}, **options)
+        bench.run(task, model, settings={"table": str(table.parent), **(settings or {})}, **options)
         return set(events(tmp_path))
 
     everything = {"fit", "predict"}
@@ -91,6 +93,33 @@ def test_only_what_changed_is_redone(model, tmp_path):
     assert redone() == everything
     np.save(task.parent / "0.npy", np.load(task.parent / "0.npy") + 1)
     assert redone() == everything
+
+
+def test_each_model_runs_with_its_own_current_package(tmp_path):
+    task = text_study(tmp_path / "study")
+    source = """
+        from lab.layers import WORD
+
+        class Model:
+            def fit(self, train, validation): pass
+            def predict(self, signals): return [WORD] * len(signals)
+    """
+    for version, word in ("v1", "a"), ("v2", "b"), ("v1", "c"):
+        package = tmp_path / version / "lab"
+        package.mkdir(parents=True, exist_ok=True)
+        (package / "__init__.py").touch()
+        (package / "layers.py").write_text(f"WORD = {word!r}")
+        run = bench.run(task, write_model(package / "model.py", source))
+        assert run.predictions()[0].output == word
+
+
+def test_an_installed_model_that_was_edited_needs_a_restart(tmp_path):
+    file = tmp_path / "installed.py"
+    file.write_text("before")
+    refuse_edited([file])
+    file.write_text("after")
+    with pytest.raises(bench.BenchError, match="Restart"):
+        refuse_edited([file])
 
 
 def start(task, model, out, **environment):

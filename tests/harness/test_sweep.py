@@ -83,6 +83,13 @@ def test_faults_in_a_sweep_file_are_named(tmp_path, rest, message):
         bench.Sweep(write_sweep(tmp_path, rest)).status()
 
 
+def test_a_smoke_run_is_each_model_once_on_the_demo(tmp_path):
+    cells = bench.Sweep(ROOT / "sweeps/inner-speech-features.toml", smoke=True).run(tmp_path)
+    assert [(cell.run.model, cell.run.data.kind, cell.run.n_trials) for cell in cells] == [
+        (model, "simulated", 20) for model in ("brute_extra_tree", "lightgbm", "xgboost", "sklearn")
+    ]
+
+
 def test_every_cell_of_the_papers_sweeps_could_run():
     files = sorted((ROOT / "sweeps").glob("*.toml"))
     cells = [cell for file in files for cell in bench.Sweep(file, demo=True).dry_run()]

@@ -56,3 +56,9 @@ def test_a_run_displays_in_a_notebook(runs):
 def test_tsne_needs_an_encoder(runs, tmp_path):
     with pytest.raises(BenchError, match="no embed method"):
         bench.tsne(runs[0], tmp_path / "view.png")
+
+
+def test_a_table_always_shows_what_makes_a_score_doubtful(tmp_path):
+    run = bench.run(text_study(tmp_path), "constant", split="random", leak="test-selection")
+    labels = bench.table([run], by="subject").rows[0][:4]
+    assert labels == ["random (leaky)", "constant", "simulated", "test-selection"]

@@ -87,6 +87,12 @@ def test_whole_numbers_as_programs_write_them(tmp_path):
             numbers(doubtful)
 
 
+def test_a_list_of_one_text_is_that_text(tmp_path):
+    assert read(tmp_path, '{"subject": 1, "text": ["a b"]}', "t.jsonl") == [["1", "a b"]]
+    with pytest.raises(BenchError, match="expected one text"):
+        read(tmp_path, '{"subject": 1, "text": ["a", "b"]}', "t.jsonl")
+
+
 def test_an_oversized_file_is_refused_unread(tmp_path):
     with (tmp_path / "big.csv").open("wb") as file:
         file.truncate(tabular.MAX_BYTES + 1)

@@ -1,12 +1,11 @@
 """The model of Radwan et al."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
-
-from pydantic import Field
+from typing import ClassVar
 
 from bench_baselines.classical.classifiers import Classifier
-from bench_baselines.classical.model import ClassicalModel, Count
+from bench_baselines.classical.model import ClassicalModel
+from bench_baselines.ranges import Count, CountOrZero
 
 
 @dataclass(kw_only=True, eq=False)
@@ -26,7 +25,7 @@ class BruteExtraTree(ClassicalModel):
     presets: ClassVar = {"paper": {"n_trees": 1000}, "small": {"n_trees": 100}}
 
     n_trees: Count = 1000
-    threads: Annotated[int, Field(ge=0)] = 0
+    threads: CountOrZero = 0
 
     def classifier(self) -> Classifier:
         params = {"n_trees": self.n_trees, "n_jobs": self.threads or -1}

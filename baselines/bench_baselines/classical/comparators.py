@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from bench_baselines.classical.classifiers import Classifier, Params
-from bench_baselines.classical.model import ClassicalModel, Count
+from bench_baselines.classical.model import ClassicalModel
+from bench_baselines.ranges import Count
 
 
 @dataclass(kw_only=True, eq=False)

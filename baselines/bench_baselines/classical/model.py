@@ -2,16 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
-
-from pydantic import Field
+from typing import ClassVar
 
 from bench import Context, Examples, Form, Signals
 from bench_baselines.classical.classifiers import Classifier
 from bench_baselines.classical.epochs import Layout
 from bench_baselines.classical.features import FeatureName, Features
-
-Count = Annotated[int, Field(ge=1)]
 
 
 @dataclass(kw_only=True, eq=False)

@@ -8,7 +8,8 @@ from torch import nn
 
 from bench import BenchError
 from bench_baselines.classical.epochs import Layout
-from bench_baselines.deep.model import PAPER, SMALL, Count, DeepModel, Dropout
+from bench_baselines.deep.model import PAPER, SMALL, DeepModel
+from bench_baselines.ranges import Count, Share
 
 # Models that we do not use set off MNE's deprecation notices as they are imported.
 with warnings.catch_warnings(action="ignore", category=FutureWarning):
@@ -50,8 +51,8 @@ class EegNet(DeepModel):
 
     filters: Count = 8
     filter_length: Count = 64
-    dropout: Dropout = 0.25
-    norm_momentum: Dropout = 0.1
+    dropout: Share = 0.25
+    norm_momentum: Share = 0.1
 
     def build(self, layout: Layout) -> nn.Module:
         # The published last layer is braindecode's default, yet it warns about it.
@@ -81,7 +82,7 @@ class Deep4Net(DeepModel):
     presets: ClassVar = {"paper": PAPER, "small": SMALL | {"filters": 8, "dropout": 0.1}}
 
     filters: Count = 25
-    dropout: Dropout = 0.5
+    dropout: Share = 0.5
 
     def build(self, layout: Layout) -> nn.Module:
         _require_spatial_filters(layout, self.filters, "Deep4Net")
@@ -118,7 +119,7 @@ class ShallowFbcsp(DeepModel):
     presets: ClassVar = {"paper": PAPER, "small": SMALL | {"filters": 16}}
 
     filters: Count = 40
-    dropout: Dropout = 0.5
+    dropout: Share = 0.5
 
     def build(self, layout: Layout) -> nn.Module:
         _require_spatial_filters(layout, self.filters, "ShallowFbcsp")

@@ -10,7 +10,8 @@ from bench import BenchError
 from bench_baselines.classical.epochs import Layout
 from bench_baselines.deep.braindecode_nets import dimensions, models
 from bench_baselines.deep.extractor import Extractor
-from bench_baselines.deep.model import PAPER, SMALL, Count, Dropout
+from bench_baselines.deep.model import PAPER, SMALL
+from bench_baselines.ranges import Count, Share
 
 
 @dataclass(kw_only=True, eq=False)
@@ -35,7 +36,7 @@ class Conformer(Extractor):
     width: Count = 40
     layers: Count = 6
     attention_heads: Count = 10
-    dropout: Dropout = 0.5
+    dropout: Share = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()

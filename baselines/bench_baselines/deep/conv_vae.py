@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from bench_baselines.classical.epochs import Layout
 from bench_baselines.deep.extractor import Extractor, triplet_loss
-from bench_baselines.deep.model import PAPER, SMALL, Count, Weight
+from bench_baselines.deep.model import PAPER, SMALL
+from bench_baselines.ranges import Count, Weight
 
 _STAGES = 3  # Each halves the samples.
 

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from bench import BenchError
 from bench_baselines.classical.classifiers import Classifier, Params
 from bench_baselines.classical.epochs import Labels, Layout
-from bench_baselines.deep.model import Count, DeepModel, Labelled, Rate
+from bench_baselines.deep.model import DeepModel, Labelled
+from bench_baselines.ranges import Count, Positive
 
 
 def triplet_loss(embeddings: Tensor, labels: Tensor, margin: float) -> Tensor:
@@ -30,7 +31,7 @@ class Extractor(DeepModel):
     """The extractor is frozen before the head is fitted."""
 
     embedding_size: Count = 64
-    margin: Rate = 0.5
+    margin: Positive = 0.5
     head: str = "dense"
     head_params: Params | None = None
 

@@ -6,7 +6,8 @@ from typing import ClassVar
 from torch import Tensor, nn
 
 from bench_baselines.classical.epochs import Layout
-from bench_baselines.deep.model import PAPER, SMALL, Count, DeepModel, Dropout
+from bench_baselines.deep.model import PAPER, SMALL, DeepModel
+from bench_baselines.ranges import Count, Share
 
 
 @dataclass(kw_only=True, eq=False)
@@ -27,7 +28,7 @@ class Gru(DeepModel):
 
     width: Count = 128
     layers: Count = 2
-    dropout: Dropout = 0.25
+    dropout: Share = 0.25
 
     def build(self, layout: Layout) -> nn.Module:
         between_layers = self.dropout if self.layers > 1 else 0

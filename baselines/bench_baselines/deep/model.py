@@ -14,12 +14,8 @@ from torch import Tensor, nn
 from bench import BenchError, Context, Examples, Form, Signals, atomic_path
 from bench_baselines.classical.epochs import Epochs, Labels, Layout
 from bench_baselines.precision import Precision, autocast, choose_dtype
+from bench_baselines.ranges import Count, Positive, Weight
 from bench_baselines.training import Objective, Phase, train_network
-
-Count = Annotated[int, Field(ge=1)]
-Rate = Annotated[float, Field(gt=0)]
-Weight = Annotated[float, Field(ge=0)]
-Dropout = Annotated[float, Field(ge=0, lt=1)]
 
 PAPER: dict[str, float] = {"epochs": 200, "learning_rate": 3e-4, "batch_size": 32}
 SMALL: dict[str, float] = {"epochs": 10, "learning_rate": 3e-3, "batch_size": 16}
@@ -43,7 +39,7 @@ class DeepModel(ABC):
 
     epochs: Count = 50
     batch_size: Annotated[int, Field(ge=3)] = 32  # Less can leave one trial to normalise alone.
-    learning_rate: Rate = 1e-3
+    learning_rate: Positive = 1e-3
     weight_decay: Weight = 0.01
     precision: Precision = "float32"
     context: Context | None = None

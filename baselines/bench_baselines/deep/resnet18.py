@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from transformers import ResNetConfig, ResNetForImageClassification
 
 from bench_baselines.classical.epochs import Layout
-from bench_baselines.deep.model import PAPER, SMALL, Count, DeepModel
+from bench_baselines.deep.model import PAPER, SMALL, DeepModel
+from bench_baselines.ranges import Count
 
 
 @dataclass(kw_only=True, eq=False)

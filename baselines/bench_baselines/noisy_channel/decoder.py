@@ -26,6 +26,7 @@ from bench_baselines.noisy_channel.sample import N_FOLDS, Sample
 from bench_baselines.noisy_channel.scaling import Scaling, is_recorded, narrowed
 from bench_baselines.noisy_channel.search import arrange
 from bench_baselines.precision import Precision, choose_dtype
+from bench_baselines.ranges import Count
 from bench_baselines.rerank import settings
 
 SAVED_FILE = "noisy_channel.npz"
@@ -70,7 +71,7 @@ class NoisyChannel:
         components: Annotated[int, Field(ge=1, le=128)] = 64,
         contrast: Annotated[float, Field(ge=0, le=1)] | None = None,
         beam: Annotated[int, Field(ge=1, le=256)] = 6,
-        history: Annotated[int, Field(ge=1)] | None = None,
+        history: Count | None = None,
         precision: Precision = "auto",
         context: Context | None = None,
     ) -> None:

@@ -8,9 +8,10 @@ import numpy as np
 from bench import BenchError, Context, Examples, Signals
 from bench_baselines.language.model import Tokens
 from bench_baselines.precision import Precision
+from bench_baselines.ranges import Count
 from bench_baselines.rerank import settings
 from bench_baselines.rerank.decoder import Decoder
-from bench_baselines.rerank.settings import Beam, Count, Lengths
+from bench_baselines.rerank.settings import Beam, Lengths
 from bench_baselines.rerank.targets import spoken_steps
 
 

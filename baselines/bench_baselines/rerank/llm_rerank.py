@@ -2,25 +2,25 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from cachetools import LRUCache
 from numpy.typing import NDArray
-from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from bench import BenchError, Context, Examples, Form, Signals, atomic_path
 from bench_baselines.precision import Precision
+from bench_baselines.ranges import Count, Positive, Share, Weight
 from bench_baselines.rerank import settings
 from bench_baselines.rerank.alignment import best_alignment
 from bench_baselines.rerank.decoder import Decoder
 from bench_baselines.rerank.losses import Loss
 from bench_baselines.rerank.network import Architecture, SignalEncoder
 from bench_baselines.rerank.scaling import Scaler, Scaling
-from bench_baselines.rerank.settings import Beam, Count, Lengths, Positive, Weight
+from bench_baselines.rerank.settings import Beam, Lengths
 from bench_baselines.rerank.targets import Targets, spoken_steps
 from bench_baselines.training import Phase, train_network
 
@@ -69,7 +69,7 @@ class LlmRerank:
         layers: Count = 3,
         heads: Count = 8,
         feed_forward: Count = 2048,
-        dropout: Annotated[float, Field(ge=0, lt=1)] = 0.3,
+        dropout: Share = 0.3,
         positive_weight: Positive = 4.0,
         negative_weight: Weight = 2.0,
         temperature: Positive = 0.3,

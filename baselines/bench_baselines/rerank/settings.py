@@ -6,9 +6,6 @@ from pydantic import Field
 
 from bench import Form
 
-Count = Annotated[int, Field(ge=1)]
-Weight = Annotated[float, Field(ge=0)]
-Positive = Annotated[float, Field(gt=0)]
 Beam = Annotated[int, Field(ge=1, le=2000)]
 Lengths = Annotated[tuple[Annotated[int, Field(ge=1, le=16)], ...], Field(min_length=1)]
 

@@ -7,10 +7,11 @@ from typing import ClassVar, Literal
 from torch import Tensor, nn
 
 from bench import Examples, Form
+from bench_baselines.ranges import Count, CountOrZero, Positive
 from bench_baselines.seq2seq.bart_decoder import BartDecoder
 from bench_baselines.seq2seq.layers import Transformer
 from bench_baselines.seq2seq.packed import Packed
-from bench_baselines.seq2seq.settings import PAPER, SMALL, Count, CountOrZero, Positive
+from bench_baselines.seq2seq.settings import PAPER, SMALL
 
 
 @dataclass(kw_only=True, eq=False)

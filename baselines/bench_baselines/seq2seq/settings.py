@@ -7,11 +7,7 @@ from pydantic import Field
 
 from bench import BenchError, Context
 from bench_baselines.precision import Precision
-
-Count = Annotated[int, Field(ge=1)]
-CountOrZero = Annotated[int, Field(ge=0)]
-Positive = Annotated[float, Field(gt=0)]
-Share = Annotated[float, Field(ge=0, lt=1)]
+from bench_baselines.ranges import Count, CountOrZero, Positive, Share
 
 SMALL = {
     "bart_encoder_layers": 1,

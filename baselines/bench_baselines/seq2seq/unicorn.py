@@ -10,12 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from bench import Examples, Form
+from bench_baselines.ranges import Count, Positive
 from bench_baselines.seq2seq import snapshots
 from bench_baselines.seq2seq.bart_decoder import BartDecoder
 from bench_baselines.seq2seq.inputs import Scaler
 from bench_baselines.seq2seq.layers import Transformer
 from bench_baselines.seq2seq.packed import Packed
-from bench_baselines.seq2seq.settings import PAPER, SMALL, Count, Positive
+from bench_baselines.seq2seq.settings import PAPER, SMALL
 from bench_baselines.training import Objective
 
 PUBLISHED = {

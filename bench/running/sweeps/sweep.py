@@ -15,7 +15,7 @@ from bench.running.sweeps.grid import read_sweep
 
 @dataclass(frozen=True)
 class Sweep:
-    file: Path
+    file: str | Path
     demo: bool = False
     """Simulated data and the small preset."""
     smoke: bool = False
@@ -34,7 +34,7 @@ class Sweep:
         ]
 
     def run(
-        self, out: Path, on: Literal["local", "slurm"] = "local", jobs: int = 1
+        self, out: str | Path, on: Literal["local", "slurm"] = "local", jobs: int = 1
     ) -> list[CellStatus]:
         """Failed cells are tried again, and those that Slurm still holds are waited for."""
         before = self.status()
@@ -43,17 +43,19 @@ class Sweep:
         if on == "local":
             local.run_locally(due, jobs)
         else:
-            slurm.submit(due, read_sweep(self.file, self.demo, self.smoke)[1])
+            slurm.submit(due, read_sweep(Path(self.file), self.demo, self.smoke)[1])
             waited_for += due
         if waited_for:
             slurm.wait_for(waited_for)
-        statuses = [_gathered(s, out) for s in (self.status() if due or waited_for else before)]
+        statuses = [
+            _gathered(s, Path(out)) for s in (self.status() if due or waited_for else before)
+        ]
         names = (status.run.folder.name for status in statuses if status.run)
-        write_atomically(out / RUN_LIST, "".join(f"{name}\n" for name in names))
+        write_atomically(Path(out, RUN_LIST), "".join(f"{name}\n" for name in names))
         return statuses
 
     def _cells(self) -> list[SweepCell]:
-        return list(map(SweepCell, read_sweep(self.file, self.demo, self.smoke)[0]))
+        return list(map(SweepCell, read_sweep(Path(self.file), self.demo, self.smoke)[0]))
 
 
 def _gathered(status: CellStatus, out: Path) -> CellStatus:
