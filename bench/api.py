@@ -130,14 +130,15 @@ def compare(first: RunLike, second: RunLike) -> verdict.Comparison:
 
 
 def table(
-    runs: Iterable[RunLike],
+    runs: RunLike | Iterable[RunLike],
     by: str | None = None,
     metric: str | None = None,
     plot: str | Path | None = None,
 ) -> ResultsTable:
     """A row per run, or columns `by` subject or setting. A folder stands for the runs in it."""
-    found = ([run] if isinstance(run, Run) else runs_in(Path(run)) for run in runs)
-    arranged = tabulate([run.result for several in found for run in several], by, metric)
+    given = [runs] if isinstance(runs, (Run, str, Path)) else runs
+    found = ([run] if isinstance(run, Run) else runs_in(Path(run)) for run in given)
+    arranged = tabulate([run for several in found for run in several], by, metric)
     if plot:
         from bench.results.plots import plot_table
 

@@ -12,6 +12,10 @@ class VerificationError(BenchError):
     """A check ran and failed."""
 
 
+class ModelError(Exception):
+    """A model raised an error of its own, which is this one's cause."""
+
+
 def unknown(what: str, name: str, valid: Iterable[str]) -> BenchError:
     """The error for a name that is not among the valid ones."""
     names = sorted(valid)

@@ -101,6 +101,8 @@ def read_table(
 def _rows(path: Path, required: Names) -> _Rows:
     if path.suffix.lower() == ".parquet":
         return _parquet_rows(path)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise BenchError(f"{path} is a workbook. Save its sheet as CSV (UTF-8).")
     text = read_text(path)
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
         return _json_rows(path, text)

@@ -44,7 +44,7 @@ def split_rows():
 
 def model_rows():
     for name in installed_models():
-        model = find_model(name).load()
+        model, _ = find_model(name).load()
         settings = [key for key in inspect.signature(model).parameters if key != "context"]
         yield [name, ", ".join(getattr(model, "serves", ["all"])), ", ".join(settings)]
 

@@ -5,6 +5,7 @@ Each command imports what it needs when it runs, so that `--help` stays quick.
 
 import io
 import sys
+import traceback
 
 import typer
 
@@ -25,7 +26,7 @@ from bench.cli import (
     tsne,
     verify,
 )
-from bench.errors import BenchError, VerificationError
+from bench.errors import BenchError, ModelError, VerificationError
 
 app = typer.Typer(
     help="Measure how much of a brain-to-text decoder's score comes from the brain signal.",
@@ -68,6 +69,10 @@ def main() -> None:
     except BenchError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1 if isinstance(error, VerificationError) else 2)
+    except ModelError as error:
+        traceback.print_exception(error.__cause__)  # Without the command line's own frames.
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)
     except OSError as error:
         place = f": {error.filename}" if error.filename else ""
         advice = "Finished work is kept. Put that right (BENCH_HOME sets where files go) and rerun."

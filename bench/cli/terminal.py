@@ -47,6 +47,9 @@ def working() -> Iterator[None]:
     try:
         with redirect_stdout(sys.stderr), _bars() if sys.stderr.isatty() else displayed_by(_lines):
             yield
+    except KeyboardInterrupt:
+        sys.stderr.write("Stopped. The same command goes on from the work that is finished.\n")
+        raise
     finally:
         sys.stdout.flush()
         os.dup2(original, 1)

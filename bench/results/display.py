@@ -48,9 +48,8 @@ def explanation(card: Scorecard) -> str:
             return "A diagnostic run: the model was shown something of the answers."
         return card.split.audit.conclusion
     if len(card.cells) < MIN_CELLS:
-        return (
-            f"Too few trials: a verdict needs {MIN_CELLS} cells, and there are {len(card.cells)}."
-        )
+        cell = "test run of a subject" if card.confusion else "5 sentences or 20 fMRI windows"
+        return f"A verdict needs {MIN_CELLS} cells, one per {cell}; there are {len(card.cells)}."
     return (
         "The outputs beat the controls that a file allows, but teacher forcing can do that too. "
         "Only the swap control rules it out: use `bench export`."
@@ -59,7 +58,15 @@ def explanation(card: Scorecard) -> str:
 
 def data_label(result: Result) -> str:
     label = "SIMULATED data" if result.data.kind == "simulated" else f"{result.data.kind} data"
-    return f"a subset of the {label}" if result.data.missing else label
+    request = result.request
+    notes = {
+        f"a subset of the {label}" if result.data.missing else label: True,
+        "scored on validation": request.on == "validation",
+        "trained on noise": request.train_on == "noise",
+        f"fold {request.fold} only": request.fold is not None,
+        "a part of the trials": request.limit is not None,
+    }
+    return ", ".join(note for note, applies in notes.items() if applies)
 
 
 def headline(result: Result) -> str:

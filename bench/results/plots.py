@@ -26,7 +26,8 @@ def plot_table(table: ResultsTable, path: Path) -> None:
     described = [[f"{n}={v}" for n, v in zip(names, row, strict=True) if v] for row in labels]
     common = [part for part in described[0] if all(part in other for other in described)]
     rows = [", ".join(part for part in row if part not in common) for row in described]
-    with _figure(path, 8, 2.5 + 0.3 * len(rows), ", ".join(common)) as figure:
+    width = 7 + 0.08 * max(map(len, rows))
+    with _figure(path, width, 2.5 + 0.3 * len(rows), ", ".join(common)) as figure:
         axes = figure.subplots()
         if table.by is None:
             _intervals(axes, table, rows)
@@ -37,6 +38,8 @@ def plot_table(table: ResultsTable, path: Path) -> None:
             for row, points in zip(rows, values, strict=True):
                 axes.plot(points, "o" if table.by == "subject" else "o-", label=row)
             axes.set_ylabel(table.measure)
+            if table.measure == "Gain":
+                axes.axhline(0, color="0.6", linewidth=1)
             if any(rows):
                 figure.legend(loc="outside right center", fontsize="small")
         else:

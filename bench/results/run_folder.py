@@ -77,11 +77,13 @@ class Run:
 
 
 def runs_in(path: Path) -> list[Run]:
-    """The run at a path, or those in the folders just below it."""
+    """The run at a path, or those of the runs and sweeps just below it."""
     if (path / RUN_LIST).is_file():
         return [Run.open(path / name) for name in (path / RUN_LIST).read_text("utf-8").split()]
-    below = [] if (path / RESULT).exists() else sorted(path.glob(f"*/{RESULT}"))
-    return [Run.open(found) for found in below or [path]]
+    below = {found.parent for name in (RESULT, RUN_LIST) for found in path.glob(f"*/{name}")}
+    if (path / RESULT).exists() or not below:
+        return [Run.open(path)]
+    return [run for folder in sorted(below) for run in runs_in(folder)]
 
 
 def check_destination(folder: Path) -> None:

@@ -9,6 +9,7 @@ from bench.errors import BenchError, unknown
 from bench.results.display import METRIC_NAMES
 from bench.results.request import Request
 from bench.results.result import Result
+from bench.results.run_folder import Run
 from bench.results.table_formats import Format, Value, format_table
 
 if TYPE_CHECKING:
@@ -29,7 +30,12 @@ class ResultsTable:
     measure: str = "Gain"
 
     def format(self, style: Format = "md") -> str:
-        return format_table(self.headings, self.rows, style)
+        """A table spread over subjects or a setting gets a column that names its measure."""
+        if self.by is None:
+            return format_table(self.headings, self.rows, style)
+        at = self.n_labels
+        rows = [[*row[:at], self.measure, *row[at:]] for row in self.rows]
+        return format_table([*self.headings[:at], "measure", *self.headings[at:]], rows, style)
 
     def to_frame(self) -> "DataFrame":
         from pandas import DataFrame
@@ -43,11 +49,14 @@ class ResultsTable:
         return self.to_frame().to_html(index=False, float_format="{:.2f}".format, na_rep="")
 
 
-def tabulate(results: Sequence[Result], by: str | None, metric: str | None) -> ResultsTable:
+def tabulate(runs: Sequence[Run], by: str | None, metric: str | None) -> ResultsTable:
     """With `by`, the cells hold `metric`: by default the gain. `score` is the primary score."""
+    results = [run.result for run in runs]
     if not results:
         raise BenchError("There are no runs to tabulate.")
     facts = [_facts(result) for result in results]
+    if len({tuple(own.items()) for own in facts}) < len(facts):  # Such as two versions of a model.
+        facts = [own | {"run": run.folder.name} for own, run in zip(facts, runs, strict=True)]
     known = {name for result in results for name in result.metrics}
     if metric and metric not in (valid := {"gain", "score", *known}):
         raise unknown("metric", metric, valid)
@@ -90,7 +99,7 @@ def _facts(result: Result) -> dict[str, str]:
 
 
 def _heading(setting: str) -> str:
-    is_taken = setting in {"data", "subject", *Request.model_fields, *Windows.model_fields}
+    is_taken = setting in {"data", "run", "subject", *Request.model_fields, *Windows.model_fields}
     return f"set.{setting}" if is_taken else setting
 
 

@@ -15,9 +15,10 @@ from typing import Any
 import numpy as np
 
 from bench.contract import Context, Model, Oracle, Pretrained, Prompted, TeacherForced
-from bench.errors import BenchError
+from bench.errors import BenchError, ModelError
 from bench.forms import Form
 from bench.results.request import Leak
+from bench.running.model_code import not_yet_imported
 from bench.running.models import ModelSource
 from bench.running.settings import as_json, resolve_settings
 from bench.running.weights import fetch_weights, files_named_by
@@ -36,27 +37,29 @@ _NEEDS = {
 }
 
 
-class ModelError(Exception):
-    """A model raised an error of its own, which is this one's cause."""
-
-
 @dataclass(frozen=True)
 class Configured:
     source: ModelSource
     cls: type
     settings: dict[str, Any]
+    revealed_files: list[Path]
+    late_imports: dict[Path, int]
+    """When each of its files that is not imported yet was last changed."""
 
     @classmethod
     def of(cls, source: ModelSource, preset: str, given: Mapping[str, Any]) -> "Configured":
-        model = source.load()
-        return cls(source, model, resolve_settings(model, preset, given))
+        model, revealed = source.load()
+        late = {f: f.stat().st_mtime_ns for f in not_yet_imported([*source.files, *revealed])}
+        return cls(source, model, resolve_settings(model, preset, given), revealed, late)
 
     @cached_property
     def weights(self) -> dict[str, str]:
         """The revisions of all that the model loads, fetched if need be."""
         model = self.build(Context())
         names = model.weights() if isinstance(model, Pretrained) else []
-        return fetch_weights([*names, *files_named_by(self.settings)])
+        return fetch_weights(
+            [*names, *files_named_by(self.settings), *map(str, self.revealed_files)]
+        )
 
     @property
     def forms(self) -> list[Form]:
@@ -106,6 +109,9 @@ class Configured:
             if isinstance(error, MemoryError) or _is_out_of_memory(error):
                 raise BenchError(self._memory_advice(method)) from None
             raise ModelError(f"{self.source.name}.{method} failed; its error is above.") from error
+        for file, changed in self.late_imports.items():
+            if file.stat().st_mtime_ns != changed:
+                raise BenchError(f"{file} was edited while the model could still import it. Rerun.")
 
     def _memory_advice(self, method: str) -> str:
         sizes = [

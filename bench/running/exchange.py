@@ -59,7 +59,10 @@ def score_exported(plan: Plan, path: Path, output_headings: Sequence[str]) -> Ru
     table = read_table(path, {"id": ["id"], "output": output_headings})
     folds = [_blinded(plan, plan.fold(number)) for number in plan.fold_numbers]
     expected = [name for blinded in folds for name in blinded.probes]
-    rows = match_ids([name.lower() for name in table.filled("id")], expected, path)
+    given = [name.lower() for name in table.filled("id")]
+    if set(given).isdisjoint(expected):
+        raise BenchError(f"No id in {path} is known. Use the data and options of its export.")
+    rows = match_ids(given, expected, path)
     outputs = [table.columns["output"][row] for row in rows]
     if not plan.data.task.form.is_text:
         outputs = [output.strip() for output in outputs]

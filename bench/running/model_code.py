@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -49,29 +50,57 @@ def refuse_edited(files: Sequence[Path]) -> None:
             raise BenchError(f"{file} has changed since this process imported it. Restart it.")
 
 
-def load_afresh(file: Path, roots: Sequence[Path], files: Sequence[Path]) -> ModuleType:
-    """Run a model's file with its neighbours as on disk, and with none of an earlier model's."""
+def load_afresh(
+    file: Path, roots: Sequence[Path], files: Sequence[Path]
+) -> tuple[ModuleType, list[Path]]:
+    """Run a model's file with its neighbours as on disk, and with none of an earlier model's.
+
+    Also gives the files that only running it reveals, as when it extends `sys.path`.
+    """
     own = [path for path in files if any(path.is_relative_to(root) for root in roots)]
     refuse_edited([path for path in files if path not in own])
-    stale = set(map(str, [*own, *_last_files]))
-    for name, module in list(sys.modules.items()):
-        if name != "__main__" and getattr(module, "__dict__", {}).get("__file__") in stale:
-            del sys.modules[name]
-    for path in own:  # A compiled copy passes for current after an edit within the same second.
-        Path(importlib.util.cache_from_source(str(path))).unlink(missing_ok=True)
-    for entry in set(_added_to_path) & set(sys.path):
-        sys.path.remove(entry)
-    _last_files[:], _added_to_path[:] = own, map(str, roots)
-    sys.path[:0] = _added_to_path
-
+    _forget([*own, *_last_files])
+    sys.path[:] = [entry for entry in sys.path if entry not in _added_to_path]
+    path_before, modules_before = list(sys.path), set(sys.modules)
+    sys.path[:0] = map(str, roots)
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
     module.__file__ = str(file)
-    exec(compile(file.read_bytes(), file, "exec"), vars(module))
-    return module
+    try:
+        exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    finally:
+        _added_to_path[:] = [entry for entry in sys.path if entry not in path_before]
+        added = [Path(entry).resolve() for entry in _added_to_path]
+        added = [folder for folder in added if not _holds_libraries(folder)]
+        imported = (path for name, path in _module_files().items() if name not in modules_before)
+        reached = {path for path in imported if any(map(path.is_relative_to, added))}
+        reached = {path for path in reached if not _holds_libraries(path)}
+        revealed = sorted({*follow_imports(file, added).files, *reached} - set(files))
+        _last_files[:] = [*own, *revealed]
+    return module, revealed
 
 
-def _holds_libraries(folder: Path) -> bool:
-    return folder.name.endswith("-packages") or folder.is_relative_to(Path(ast.__file__).parent)
+def not_yet_imported(files: Sequence[Path]) -> list[Path]:
+    return sorted(set(files) - set(_module_files().values()))
+
+
+def _module_files() -> dict[str, Path]:
+    names = {
+        name: getattr(m, "__dict__", {}).get("__file__") for name, m in sys.modules.copy().items()
+    }
+    return {name: Path(os.path.normpath(file)) for name, file in names.items() if file}
+
+
+def _forget(files: Sequence[Path]) -> None:
+    for name, file in _module_files().items():
+        if file in files and name != "__main__":
+            del sys.modules[name]
+    for file in files:  # A compiled copy passes for current after an edit within the same second.
+        Path(importlib.util.cache_from_source(str(file))).unlink(missing_ok=True)
+
+
+def _holds_libraries(path: Path) -> bool:
+    is_standard = path.is_relative_to(Path(ast.__file__).parent)
+    return is_standard or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
 
 
 def _modules(folder: Path, parts: list[str]) -> Iterator[Path]:

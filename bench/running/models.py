@@ -48,18 +48,22 @@ class ModelSource:
                 return (ast.get_docstring(node) or "").partition("\n")[0]
         return ""
 
-    def load(self) -> type:
+    def load(self) -> tuple[type, list[Path]]:
+        """The class, and any of its files that reading its source had not shown."""
+        revealed: list[Path] = []
         if "torch" in self.imports.libraries and importlib.util.find_spec("torch"):
             import_module("torch")  # Imported only inside `fit`, it would miss its seed.
         if self.module:
             refuse_edited(self.files)
             found = pkgutil.resolve_name(f"{self.module}:{self.class_name}")
+        elif self.given_class:
+            found = self.given_class
         else:
-            found = self.given_class or self._load_file()
+            found, revealed = self._load_file()
         for method in "fit", "predict":
             if not callable(getattr(found, method, None)):
                 raise BenchError(f"{self.name} has no {method} method. See docs/own-model.md.")
-        return found
+        return found, revealed
 
     @property
     def _roots(self) -> list[Path]:
@@ -70,14 +74,14 @@ class ModelSource:
         )
         return [above] if self.module else list(dict.fromkeys([self.file.parent, above]))
 
-    def _load_file(self) -> type:
+    def _load_file(self) -> tuple[type, list[Path]]:
         assert self.file
-        module = load_afresh(self.file, self._roots, self.files)
+        module, revealed = load_afresh(self.file, self._roots, self.files)
         classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
         if self.class_name not in classes:
             models = [key for key, value in classes.items() if hasattr(value, "predict")]
             raise unknown(f"class in {self.file}", self.class_name, models)
-        return classes[self.class_name]
+        return classes[self.class_name], revealed
 
 
 def installed_models() -> list[str]:
@@ -87,6 +91,10 @@ def installed_models() -> list[str]:
 def find_model(model: str | type) -> ModelSource:
     if isinstance(model, type):
         return ModelSource(model.__name__, model.__name__, given_class=model)
+    if not isinstance(model, str):
+        raise BenchError(
+            "Give the model's class or name, not an instance; settings go in settings."
+        )
     path, _, class_name = model.rpartition(":")
     if path.endswith(".py") or model.endswith(".py"):
         if not path.endswith(".py"):

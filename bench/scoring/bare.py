@@ -36,7 +36,11 @@ class Columns:
 
 
 def score_bare_file(path: Path, noise: Path | None, columns: Columns) -> Scorecard:
-    table = columns.read(path)
+    try:
+        table = columns.read(path)
+    except BenchError as error:
+        hint = " For the answers to an export, add --task." * (TARGET_HEADINGS[1] in str(error))
+        raise BenchError(f"{error}{hint}") from None
     targets = table.filled("target")
     noise_outputs = _paired(columns.read(noise), table) if noise else None
     return score_texts(targets, table.columns["output"], noise_outputs)

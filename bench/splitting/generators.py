@@ -32,10 +32,13 @@ def generate(design: Design, name: str) -> Split:
     check_split_name(design.task, name)
     try:
         folds = _GENERATORS[name](design)
+        for partition, selectors in folds[0]:
+            if not len(design.picker.rows(selectors)):
+                raise BenchError(f"there are too few trials to leave any for {partition}")
     except BenchError as error:
         raise UnsplittableError(
             f"The split {name} cannot be made for {design.task.name}: {error}. "
-            "`bench list splits` shows the others."
+            "`bench splits audit --task` with this task shows those that can."
         ) from None
     made_from = design_digest(design.trials)
     return Split(task=design.task.name, name=name, made_from=made_from, folds=tuple(folds))

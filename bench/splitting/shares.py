@@ -84,7 +84,7 @@ def divide_time(span: Span, task: Task, at_end: bool) -> list[Spans]:
         train = [(a, b) for a, b in ((start, before), (after, stop)) if a < b]
         if not train:
             raise BenchError(
-                f"{length} trials in a row are too few for a test block of {high - low}, "
+                f"{length} positions in a row are too few for a test block of {high - low}, "
                 f"a gap of {task.gap}, validation and training"
             )
         folds.append(Spans(train, [validation], [(low, high)]))

@@ -1,6 +1,8 @@
 """The built-in tasks."""
 
-from bench.errors import unknown
+from pathlib import Path
+
+from bench.errors import BenchError, unknown
 from bench.forms import Form
 from bench.tasks.task import Task
 
@@ -78,5 +80,7 @@ TASKS = {task.name: task for task in _TASKS}
 
 def builtin_task(name: str) -> Task:
     if name not in TASKS:
+        if Path(name, "task.toml").is_file():
+            raise BenchError(f"Give the task's file, not its folder: {Path(name, 'task.toml')}")
         raise unknown("task", name, [*TASKS, "a path to a task.toml"])
     return TASKS[name]

@@ -96,6 +96,8 @@ def task_from_epochs(
 
 
 def _save_row(folder: Path, number: int, row: Mapping[str, Any]) -> dict[str, str]:
+    from pandas import isna
+
     if missing := {"subject", "target", "signal"} - set(row):
         raise BenchError(f"Row {number} has no {' or '.join(sorted(missing))}.")
     try:
@@ -103,7 +105,7 @@ def _save_row(folder: Path, number: int, row: Mapping[str, Any]) -> dict[str, st
     except (TypeError, ValueError) as error:
         raise BenchError(f"Row {number}: its signal is not steps x features. {error}") from None
     labels = (name for name in ("subject", "target", "group", "position") if name in row)
-    cells = {name: "" if row[name] is None else str(row[name]) for name in labels}
+    cells = {name: "" if isna(row[name]) else str(row[name]) for name in labels}
     if row.get("step_texts") is not None:
         cells["step_texts"] = json.dumps(list(row["step_texts"]))
     return cells | {"signal": f"signals/{number}.npy"}

@@ -29,7 +29,11 @@ from bench.tasks.task import Task
 from bench.tasks.trial_table import read_trials
 
 _REQUIRED = {name: [name] for name in ("subject", "target", "signal")}
-_OPTIONAL = {name: [name] for name in ("group", "position", "start", "stop", "step_texts")}
+_OPTIONAL = {
+    name: [name] for name in ("group", "session", "run", "position", "start", "stop", "step_texts")
+}
+_PADDED = 0.25
+"""Up to this share of trials may end in zeros, as where rejected steps were zeroed."""
 _SHARED_ORDER = 0.6
 """The share of neighbours on which recordings agree, above which they have one order."""
 
@@ -147,17 +151,26 @@ def _shapes(table: Table, rows_of: dict[Path, list[int]]) -> dict[Path, tuple[in
 def _read(
     table: Table, rows_of: dict[Path, list[int]], trials: list[Trial], kind: Kind
 ) -> Iterator[Recording]:
-    """Only the steps that trials use are checked and kept; a NaN between trials is harmless."""
+    """Only the steps that trials use are checked: a NaN between trials is harmless."""
+    padded = []
     for file, rows in rows_of.items():
         array = _load(table, rows[0], file)
-        steps = np.zeros(array.shape, array.dtype)
         for row in rows:
             span = slice(trials[row].start, trials[row].stop)
-            steps[span] = array[span]
-            if not np.isfinite(steps[span]).all():
-                step = span.start + np.argwhere(~np.isfinite(steps[span]))[0, 0]
+            if not np.isfinite(array[span]).all():
+                step = span.start + np.argwhere(~np.isfinite(array[span]))[0, 0]
                 raise table.fault(row, "signal", f"{file} has a NaN or infinity at step {step}.")
-        yield Recording(steps, [trials[row] for row in rows], kind)
+            if len(array[span]) > 1 and not array[span][-1].any():
+                padded.append(row)
+        yield Recording(
+            np.nan_to_num(array, posinf=0, neginf=0), [trials[row] for row in rows], kind
+        )
+    # Padding hides a trial's length from the controls, but not from the model.
+    if len(padded) > _PADDED * len(trials):
+        problem = (
+            f"it ends in zeros, as {len(padded)} trials do. Cut the padding off, or give stop."
+        )
+        raise table.fault(padded[0], "signal", problem)
 
 
 def _form(described: TaskFile, table: Table, trials: list[Trial]) -> Form:

@@ -1,11 +1,12 @@
 """Turns the rows of a user's table into trials, naming the row and column of any fault."""
 
 import json
+import logging
 from unicodedata import normalize
 
 import numpy as np
 
-from bench.data.trials import Trial, grouped
+from bench.data.trials import Trial, codes, grouped
 from bench.tabular import Table
 from bench.text import words
 
@@ -13,10 +14,10 @@ from bench.text import words
 def read_trials(table: Table, file_lengths: list[int], is_text: bool) -> list[Trial]:
     given = {name for name, cells in table.columns.items() if "".join(cells).strip()}
     subjects, targets = table.filled("subject"), table.filled("target")
-    groups = table.filled("group") if "group" in given else ["all"] * len(table)
+    groups = _groups(table, given)
     starts = table.integers("start") if "start" in given else [0] * len(table)
     stops = table.integers("stop") if "stop" in given else file_lengths
-    times = table.integers("position") if "position" in given else list(range(len(table)))
+    times = table.integers("position") if "position" in given else _default_times(table, starts)
     positions = _positions(table, subjects, groups, times, "position" in given)
     for column, names in (
         ("subject", subjects),
@@ -38,6 +39,23 @@ def read_trials(table: Table, file_lengths: list[int], is_text: bool) -> list[Tr
             Trial(subjects[row], groups[row], positions[row], start, stop, targets[row], texts)
         )
     return trials
+
+
+def _groups(table: Table, given: set[str]) -> list[str]:
+    names = ["group"] if "group" in given else [n for n in ("session", "run") if n in given]
+    columns = [table.filled(name) for name in names] or [["all"] * len(table)]
+    return ["_".join(parts) for parts in zip(*columns, strict=True)]
+
+
+def _default_times(table: Table, starts: list[int]) -> list[int]:
+    """Files in the order of their first rows, and a file's trials in the order of their steps."""
+    if "start" not in table.columns:
+        logging.getLogger("bench").warning(
+            "%s has no position column, so its rows are taken to be in the order of recording. "
+            "If they were shuffled, no split can keep neighbouring trials apart.",
+            table.path,
+        )
+    return np.argsort(np.lexsort((np.array(starts), codes(table.filled("signal"))))).tolist()
 
 
 def _refuse_case_variants(table: Table, column: str, names: list[str]) -> None:

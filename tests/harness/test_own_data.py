@@ -134,7 +134,10 @@ def test_steps_shared_across_partitions_are_a_leak(tmp_path):
 def test_a_reversed_order_is_still_a_shared_one(tmp_path):
     task = text_study(tmp_path, subjects="AB")
     rows = read_rows(tmp_path / "trials.csv")
-    write_rows(tmp_path / "trials.csv", [*rows[:160], *rows[:159:-1]])
+    times = [*range(160), *range(160)[::-1]]
+    write_rows(
+        tmp_path / "trials.csv", [r | {"position": t} for r, t in zip(rows, times, strict=True)]
+    )
     assert "close in time" in [f.check for f in bench.run(task, "constant").split.audit.findings]
 
 
@@ -144,3 +147,20 @@ def test_runs_of_a_single_class_have_no_control(tmp_path):
     write_rows(tmp_path / "trials.csv", [row | {"group": row["target"]} for row in rows])
     with pytest.raises(BenchError, match="two different texts or classes"):
         bench.run(task, "constant", split="by-subject")
+
+
+def test_shuffled_rows_keep_their_order_in_time_and_runs_are_groups(tmp_path):
+    task = class_study(tmp_path)
+    in_order = bench.prepare(task)
+    rows = np.random.default_rng(0).permutation(read_rows(tmp_path / "trials.csv"))
+    write_rows(tmp_path / "trials.csv", [{"Run": row.pop("group"), **row} for row in rows])
+    assert bench.prepare(task) == in_order
+
+
+def test_padding_and_missing_labels_are_refused(tmp_path):
+    signals = np.ones((4, 3, 2))
+    with pytest.raises(BenchError, match="row 2, column target: the cell is empty"):
+        bench.task_from_arrays(tmp_path / "a", signals, [1, np.nan, 2, 1], "AAAA", target="class")
+    signals[::2, -1] = 0
+    with pytest.raises(BenchError, match="ends in zeros, as 2 trials do"):
+        bench.task_from_arrays(tmp_path / "b", signals, "abab", "AAAA", target="class")

@@ -113,6 +113,29 @@ def test_each_model_runs_with_its_own_current_package(tmp_path):
         assert run.predictions()[0].output == word
 
 
+def test_code_reached_through_sys_path_counts_and_must_not_change_midway(tmp_path):
+    task, helper = text_study(tmp_path / "study"), tmp_path / "lib/far_away.py"
+    helper.parent.mkdir()
+    source = f"""
+        import sys
+        sys.path.insert(0, {str(helper.parent)!r})
+
+        class Model:
+            def __init__(self, edit=False): self.edit = edit
+            def fit(self, train, validation):
+                if self.edit: open({str(helper)!r}, "a").write(" ")
+            def predict(self, signals):
+                import far_away
+                return [far_away.WORD] * len(signals)
+    """
+    model = write_model(tmp_path / "study/model.py", source)
+    for word in "a", "bb":
+        helper.write_text(f"WORD = {word!r}")
+        assert bench.run(task, model).predictions()[0].output == word
+    with pytest.raises(bench.BenchError, match="was edited"):
+        bench.run(task, model, settings={"edit": True})
+
+
 def test_an_installed_model_that_was_edited_needs_a_restart(tmp_path):
     file = tmp_path / "installed.py"
     file.write_text("before")

@@ -12,8 +12,8 @@ import pytest
 import bench
 from bench import BenchError, Context
 from bench.data.trials import Trials
+from bench.errors import ModelError
 from bench.results.request import Request
-from bench.running.configured import ModelError
 from bench.running.plan import Plan
 from bench.tasks.data import TaskData
 from tests.harness.studies import ROOT, class_study, cli, read_rows, text_study, write_rows

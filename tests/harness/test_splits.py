@@ -185,5 +185,5 @@ def test_an_own_split_is_frozen_until_its_folder_is_deleted(tmp_path):
 
 
 def test_too_little_data_for_a_split_is_explained(tmp_path):
-    with pytest.raises(BenchError, match="40 trials in a row are too few"):
+    with pytest.raises(BenchError, match="40 positions in a row are too few"):
         bench.run(text_study(tmp_path, n_sentences=40), "constant")
