@@ -1,10 +1,12 @@
 """Chooses the floating-point format for a device."""
 
+from contextlib import AbstractContextManager
 from typing import Literal
 
 import torch
 
 from bench import Context
+from bench_baselines.linear import FastLinear
 
 Precision = Literal["auto", "float32", "bfloat16"]
 
@@ -17,8 +19,10 @@ def choose_dtype(precision: Precision, context: Context) -> torch.dtype:
     return torch.bfloat16 if precision == "bfloat16" else torch.float32
 
 
-def autocast(device: str, dtype: torch.dtype) -> torch.autocast:
-    """Mixed precision, or nothing for float32."""
+def autocast(device: str, dtype: torch.dtype) -> AbstractContextManager[object]:
+    """Mixed precision or, for float32 on a CPU, its faster matrix product."""
+    if dtype is torch.float32 and device == "cpu":
+        return FastLinear()
     return torch.autocast(torch.device(device).type, torch.bfloat16, dtype is torch.bfloat16)
 
 

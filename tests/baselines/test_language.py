@@ -4,10 +4,10 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from bench import BenchError
-from bench_baselines.language.linear import FrozenLinear
 from bench_baselines.language.model import FAMILIES, LanguageModel
 from bench_baselines.language.prefix_tree import PrefixTree
 from bench_baselines.language.slots import Slots
+from bench_baselines.linear import FrozenLinear
 from tests.baselines.tiny_language_models import write_bert, write_causal_model
 
 

@@ -12,8 +12,8 @@ from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from bench import BenchError
-from bench_baselines.language.linear import FrozenLinear
 from bench_baselines.language.tree_attention import IMPLEMENTATION
+from bench_baselines.linear import FrozenLinear
 
 Tokens = tuple[int, ...]
 """The token ids of a text, without the beginning-of-text token."""

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoTokenizer, BertModel
 
 from bench import BenchError
-from bench_baselines.language.linear import FrozenLinear
 from bench_baselines.language.model import Tokens
+from bench_baselines.linear import FrozenLinear
 
 Shapes = list[tuple[int, int]]
 """(texts, pieces per text) of each run of equally long texts, laid end to end without padding."""
