@@ -4,13 +4,24 @@ import json
 import shlex
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
+from pydantic_core import to_jsonable_python
 
 from bench.records import Record
 
 Preset = Literal["paper", "default", "small"]
 Leak = Literal["teacher-forcing", "first-word", "test-selection"]
 DEFAULT_DEMO_SIGNAL = 1.0
+
+
+def _as_json(settings: Any) -> Any:
+    """Python callers pass tuples, paths and numpy values too."""
+    return to_jsonable_python(
+        settings, fallback=lambda v: v.tolist() if hasattr(v, "tolist") else repr(v)
+    )
+
+
+Settings = Annotated[dict[str, JsonValue], BeforeValidator(_as_json)]
 
 
 class Request(Record):
@@ -20,8 +31,8 @@ class Request(Record):
     model: str
     split: str | None = None
     preset: Preset | None = None
-    settings: dict[str, JsonValue] = Field(default_factory=dict)
-    task_settings: dict[str, JsonValue] = Field(default_factory=dict)
+    settings: Settings = Field(default_factory=dict)
+    task_settings: Settings = Field(default_factory=dict)
     seeds: tuple[Annotated[int, Field(ge=0, lt=2**32)], ...] = Field(default=(0,), min_length=1)
     fold: int | None = Field(default=None, ge=0)
     on: Literal["test", "validation"] = "test"

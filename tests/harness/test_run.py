@@ -191,6 +191,8 @@ def test_settings_are_read_by_their_types(task):
     given = {"width": "8", "name": "007", "sizes": "1,2", "cap": "none"}
     run = bench.run(task, Typed, preset="small", settings=given)
     assert run.settings == {"width": 8, "rate": 0.5, "name": "007", "sizes": [1, 2], "cap": None}
+    from_python = {"width": np.int64(8), "rate": np.float32(0.5), "name": "007", "sizes": (1, 2)}
+    assert bench.run(task, Typed, settings=from_python | {"cap": None}).settings == run.settings
     for wrong, message in [
         ({"widht": "8"}, "Did you mean width. Valid: cap, name, rate, sizes, width"),
         ({"width": "1.5"}, "width=1.5"),
