@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
+from bench.cli import app
 from tools import reference_docs
 
 ROOT = Path(__file__).parents[1]
@@ -30,6 +32,19 @@ def test_the_commands_shown_run(page, tmp_path, monkeypatch):
             assert done.returncode == 0, done.stderr.decode()
             ran += 1
     assert ran
+
+
+def test_every_command_shown_anywhere_has_real_options():
+    blocks = (code for page in PAGES for *_, code in BLOCK.findall(page.read_text("utf-8")))
+    text = "\n".join(blocks).replace("\\\n", " ")
+    lines = re.findall(r"(?:^|bin/|=1 )bench ([^#&\n]+)", text, re.MULTILINE)
+    assert len(lines) > 30
+    for line in lines:
+        command, words = typer.main.get_command(app), line.split()
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        options = {name for parameter in command.params for name in parameter.opts}
+        assert {word for word in words if word.startswith("--")} <= options, line
 
 
 def test_every_link_leads_to_a_file():

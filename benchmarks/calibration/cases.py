@@ -71,8 +71,8 @@ def repetition(case, rng):
     panel = Panel.of(design.picker, split, design.task.form)
     store = SimpleNamespace(read=lambda recording, start, stop: world.steps[start:stop])
     answers = np.empty((len(panel), 3), object)
-    for number, fold in enumerate(split.folds):
-        train = design.trials[design.picker.rows(fold.train)]
+    for number in np.unique(panel.fold):
+        train = design.trials[design.picker.rows(split.folds[number].train)]
         part = panel[panel.fold == number]
         hints = part.trials.target.tolist() if case.decoder is decoders.teacher_forced else None
         blinded = Blinded.of(part, design.trials.subjects.numbers, hints)
