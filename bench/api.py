@@ -136,7 +136,7 @@ def table(
     plot: str | Path | None = None,
 ) -> ResultsTable:
     """A row per run, or columns `by` subject or setting. A folder stands for the runs in it."""
-    given = [runs] if isinstance(runs, (Run, str, Path)) else runs
+    given: Iterable[RunLike] = [runs] if isinstance(runs, RunLike) else runs
     found = ([run] if isinstance(run, Run) else runs_in(Path(run)) for run in given)
     arranged = tabulate([run for several in found for run in several], by, metric)
     if plot:
