@@ -150,7 +150,12 @@ def start(task, model, out, **environment):
         "run", "--task", task, "--model", model, "--set", "pause=0.05", "--out", out
     )
     return subprocess.Popen(
-        arguments, env=os.environ | environment, stderr=subprocess.PIPE, text=True
+        arguments,
+        env=os.environ | environment,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell makes its background jobs ignore Ctrl-C, and their children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
