@@ -1,5 +1,6 @@
 """Atomic writes, digests and the folders that the harness keeps its files in."""
 
+import errno
 import hashlib
 import json
 import os
@@ -37,6 +38,9 @@ def atomic_path(path: Path) -> Iterator[Path]:
         yield scratch
         scratch.replace(path)
     except OSError as error:
+        # numpy reports a short write without its cause.
+        if not error.errno and not shutil.disk_usage(path.parent).free:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path)) from None
         # A failed write() names no file, and the scratch name would only confuse.
         if error.errno and error.filename in (None, str(scratch)):
             error.filename = str(path)

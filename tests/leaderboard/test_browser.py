@@ -48,7 +48,7 @@ def test_sorting_by_mouse_and_keyboard_makes_a_view_that_can_be_linked(page, sit
     page.keyboard.press("Enter")
     assert names(page)[2:4] == [HOSTILE, "constant"]
     page.keyboard.press("Enter")
-    assert page.url.endswith("?sort=gain&reverse=1")
+    assert page.evaluate("location.search") == "?sort=gain&reverse=1"  # page.url lags behind.
     page.reload()
     assert names(page)[:2] == ["constant", HOSTILE]
     assert page.locator("th[aria-sort=ascending]").first.text_content() == "Gain"
