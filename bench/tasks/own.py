@@ -13,13 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator
 
-from bench import __version__
 from bench.data.source import Kind, Part, Recording, StepFormat
 from bench.data.store import Store
 from bench.data.store_writer import write_store
 from bench.data.trials import Trial, Trials, grouped
 from bench.errors import BenchError
-from bench.files import digest, home, stamp, write_atomically
+from bench.files import PACKAGE, code_digest, digest, home, stamp, write_atomically
 from bench.forms import Form
 from bench.records import Record
 from bench.tabular import Table, read_table
@@ -76,7 +75,7 @@ def open_own_task(path: Path, rebuild: bool = False) -> TaskData:
 
     folder = home() / "stores" / f"own-{digest(str(path.resolve()))[:12]}"
     inputs = [path, table_path, *rows_of]
-    state = digest([__version__, *(file.is_file() and stamp(file) for file in inputs)])
+    state = digest([code_digest(PACKAGE), *(file.is_file() and stamp(file) for file in inputs)])
     marker = folder / "read-from"
     if rebuild or not marker.exists() or marker.read_text() != state:
         marker.unlink(missing_ok=True)
