@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -126,6 +127,10 @@ def test_a_slurm_sweep_with_a_killed_and_a_timed_out_job_equals_the_local_one(
                 subprocess.getoutput(f"scontrol update JobId={job} StartTime=now")
                 return first.poll() is not None
 
+            # A job restarted in the second of its requeue can be lost, so let that settle first.
+            state = f"squeue --noheader --jobs={job} --format=%T"
+            wait_for(lambda: "PENDING" in subprocess.getoutput(state), "the requeue")
+            time.sleep(3)
             wait_for(hurry, "the sweep")
             assert "2 of 3 done" in first.stdout.read()
             assert first.returncode == 1
