@@ -28,6 +28,10 @@ def swap_slices(panel: Panel, subject_numbers: Mapping[str, int]) -> list[tuple[
             for row, donor in zip(peers, _shifted(panel, peers, turn), strict=True):
                 slices[row] = _pieces(panel, row, np.array([donor]))
             continue
+        if panel.shares_class_order:  # Only a neighbour has all of a trial's drift.
+            for row in peers:
+                slices[row] = _pieces(panel, row, _nearest(panel, peers, row))
+            continue
         for members in grouped(panel.cell[peers]):
             cell = peers[members]
             for place, row in enumerate(cell):
@@ -42,12 +46,16 @@ def _shifted(panel: Panel, peers: Integers, turn: int) -> Integers:
 
 
 def _donors(panel: Panel, peers: Integers, cell: Integers, place: int, turn: int) -> Integers:
-    trials, row = panel.trials, cell[place]
-    stimulus = trials.stimuli.codes
+    stimulus, row = panel.trials.stimuli.codes, cell[place]
     following = np.roll(cell, -place)
     following = following[stimulus[following] != stimulus[row]]
     if len(following):
         return np.roll(following, -(turn % len(following)))
+    return _nearest(panel, peers, row)
+
+
+def _nearest(panel: Panel, peers: Integers, row: int) -> Integers:
+    trials, stimulus = panel.trials, panel.trials.stimuli.codes
     others = peers[stimulus[peers] != stimulus[row]]
     return others[np.argsort(np.abs(trials.position[others] - trials.position[row]), kind="stable")]
 

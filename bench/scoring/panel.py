@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bench.data.trials import Integers, Mask, Trials, codes, grouped
 from bench.errors import BenchError
 from bench.forms import Form
+from bench.splitting.class_order import has_shared_order
 from bench.splitting.split import Picker, Selector, Split
 
 SENTENCES_PER_CELL = 5
@@ -29,6 +30,8 @@ class Panel:
     """The unit of resampling: a few neighbouring stimuli of a block."""
     dropped_folds: tuple[int, ...] = ()
     """The fold of each trial that was left out for want of a donor."""
+    shares_class_order: bool = False
+    """Whether the training runs have much the same order of classes, which drift could follow."""
 
     @classmethod
     def of(
@@ -48,7 +51,11 @@ class Panel:
         stretches = codes([s.model_copy(update={"subjects": None}) for _, s, _ in picks])
         order = np.concatenate([_order(s, everything[rows]) for _, s, rows in picks])
         fold = np.repeat([number for number, *_ in picks], sizes)
-        return cls.arranged(trials, form, fold, np.repeat(stretches, sizes), order)
+        panel = cls.arranged(trials, form, fold, np.repeat(stretches, sizes), order)
+        if form.is_text:
+            return panel
+        folds = ((picker.rows(f.train), picker.rows(getattr(f, on))) for f in split.folds)
+        return replace(panel, shares_class_order=has_shared_order(everything, folds))
 
     @classmethod
     def arranged(

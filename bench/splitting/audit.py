@@ -8,6 +8,7 @@ import numpy as np
 
 from bench.data.trials import Integers, Mask, codes
 from bench.records import Record
+from bench.splitting.class_order import has_shared_blocks
 from bench.splitting.design import Design
 from bench.splitting.split import Split
 
@@ -17,6 +18,7 @@ Check = Literal[
     "overlap in time",
     "close in time",
     "same signal",
+    "same blocks of classes",
     "subject",
 ]
 FoldRows = tuple[Integers, Integers, Integers]
@@ -53,12 +55,16 @@ def audit_split(design: Design, split: Split) -> Audit:
 def audit(design: Design, folds: Iterable[FoldRows], has_times: bool = True) -> Audit:
     checks = _Checks(design, has_times)
     counts: Counter[tuple[Check, str]] = Counter()
-    n_test = 0
+    folds = list(folds)
+    n_test = sum(len(test) for *_, test in folds)
     for train, validation, test in folds:
-        n_test += len(test)
         for partition, seen in ("train", train), ("validation", validation):
             for check, shared in checks.run(test, seen).items():
                 counts[check, partition] += int(shared.sum())
+    if design.is_users_own and not design.task.form.is_text:
+        # Judged over all folds, since a few runs may be alike by chance.
+        blocked = has_shared_blocks(design.trials, [(train, test) for train, _, test in folds])
+        counts["same blocks of classes", "train"] = n_test * blocked
     findings = tuple(
         Finding(check=check, train=counts[check, "train"], validation=counts[check, "validation"])
         for check in dict.fromkeys(check for check, _ in counts)
@@ -77,7 +83,13 @@ def _conclude(leaks: list[Finding], n_test: int) -> str:
         + ("training" if leak.train else "validation")
         for leak in leaks
     )
-    return f"Leaky: of {n_test:,} test trials, {counts}. Scores on this split are not ranked."
+    conclusion = f"Leaky: of {n_test:,} test trials, {counts}. Scores on this split are not ranked."
+    if any(leak.check == "same blocks of classes" for leak in leaks):
+        conclusion += (
+            " The time within a run gives the class away. If the rows are merely sorted by class, "
+            "give each trial's position."
+        )
+    return conclusion
 
 
 class _Checks:

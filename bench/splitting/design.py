@@ -15,14 +15,14 @@ from bench.tasks.task import Task
 
 @dataclass(frozen=True)
 class Design:
-    """A task's trials, whose targets and signals play no part."""
+    """A task's trials, whose signals play no part."""
 
     task: Task
     trials: Trials
     alike: tuple[tuple[str, str], ...] = ()
     """Pairs of nearly equal sentences, or of groups that are variants of one story."""
     is_users_own: bool = False
-    """Only a user's table can point two trials at the same steps."""
+    """Only a user's table can point two trials at the same steps, or hold classes in blocks."""
 
     @classmethod
     def published(cls, task: Task) -> "Design":

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import re
+from itertools import pairwise
 from unicodedata import normalize
 
 import numpy as np
@@ -10,6 +12,8 @@ from bench.data.trials import Trial, codes, grouped
 from bench.tabular import Table
 from bench.text import words
 
+_NUMBER = re.compile(r"\d+")
+
 
 def read_trials(table: Table, file_lengths: list[int], is_text: bool) -> list[Trial]:
     given = {name for name, cells in table.columns.items() if "".join(cells).strip()}
@@ -17,7 +21,11 @@ def read_trials(table: Table, file_lengths: list[int], is_text: bool) -> list[Tr
     groups = _groups(table, given)
     starts = table.integers("start") if "start" in given else [0] * len(table)
     stops = table.integers("stop") if "stop" in given else file_lengths
-    times = table.integers("position") if "position" in given else _default_times(table, starts)
+    if "position" in given:
+        times = table.integers("position")
+    else:
+        _refuse_files_out_of_order(table, subjects, groups)
+        times = _default_times(table, starts)
     positions = _positions(table, subjects, groups, times, "position" in given)
     for column, names in (
         ("subject", subjects),
@@ -56,6 +64,24 @@ def _default_times(table: Table, starts: list[int]) -> list[int]:
             table.path,
         )
     return np.argsort(np.lexsort((np.array(starts), codes(table.filled("signal"))))).tolist()
+
+
+def _refuse_files_out_of_order(table: Table, subjects: list[str], groups: list[str]) -> None:
+    """If rows and numbered files disagree, either could be the order in time."""
+    names = table.filled("signal")
+    patterns = [tuple(_NUMBER.split(name)) for name in names]
+    for rows in grouped(subjects, groups, patterns):
+        first_rows = rows[np.unique(codes([names[row] for row in rows]), return_index=True)[1]]
+        numbers = [list(map(float, _NUMBER.findall(names[row]))) for row in first_rows]
+        if any(all(a < b for a, b in pairwise(column)) for column in zip(*numbers, strict=True)):
+            continue  # Such as the last number of class2_trial7.npy.
+        for at, (before, after) in enumerate(pairwise(numbers)):
+            if after < before:
+                problem = (
+                    f"{names[first_rows[at + 1]]} follows {names[first_rows[at]]}, so the order "
+                    "in time is unclear. Give it in a column named position."
+                )
+                raise table.fault(first_rows[at + 1], "signal", problem)
 
 
 def _refuse_case_variants(table: Table, column: str, names: list[str]) -> None:

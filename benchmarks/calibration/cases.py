@@ -61,6 +61,7 @@ CASES = [
     Case(
         "Classes, within subject", "reads 15% of trials", worlds.classes, decoders.reads(0.15), True
     ),
+    Case("Classes in one order", "drift only", worlds.classes_in_one_order, decoders.drift_only),
 ]
 
 

@@ -6,10 +6,11 @@ A step's features are what a decoder might latch on to, one per column.
 import csv
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 
-from bench.data.trials import Trial, Trials
+from bench.data.trials import Trial, Trials, trial_id
 from bench.data.windows import Windows, cut
 from bench.splitting.design import Design
 from bench.tasks.builtin import TASKS
@@ -115,6 +116,17 @@ def classes(rng, split="within-subject", balanced=True):
         labels[rows] = even if balanced else rng.choice(4, len(rows), p=bias)
     rows = [row._replace(target="ABCD"[n]) for row, n in zip(trials.rows(), labels, strict=True)]
     return _world(TASKS["inner-speech"], split, rows, rng)
+
+
+def classes_in_one_order(rng):
+    """Twelve people with four runs of 40 trials, all in the same random order of classes."""
+    order = rng.permutation(40) % 4
+    rows = [
+        Trial(*place, 0, 0, "ABCD"[order[place[2]]], stimulus=trial_id(*place))
+        for place in product([f"s{n}" for n in range(12)], "wxyz", range(len(order)))
+    ]
+    world = _world(TASKS["inner-speech"], "by-subject", rows, rng)
+    return replace(world, design=replace(world.design, is_users_own=True))
 
 
 @cache

@@ -157,6 +157,32 @@ def test_shuffled_rows_keep_their_order_in_time_and_runs_are_groups(tmp_path):
     assert bench.prepare(task) == in_order
 
 
+def study_of_single_files(folder, names):
+    task = class_study(folder)
+    for name in names:
+        np.save(folder / name, np.ones((2, 2)))
+    rows = [{"subject": "A", "target": "ab"[n % 2], "signal": name} for n, name in enumerate(names)]
+    write_rows(folder / "trials.csv", rows)
+    return task, rows
+
+
+def test_rows_that_contradict_their_numbered_files_need_a_position(tmp_path):
+    task, rows = study_of_single_files(tmp_path, ["t1.npy", "t10.npy", "t2.npy"])
+    with pytest.raises(BenchError, match=r"row 4, column signal: t2.npy follows t10.npy.*position"):
+        bench.prepare(task)
+    write_rows(tmp_path / "trials.csv", [row | {"position": n} for n, row in enumerate(rows)])
+    assert bench.prepare(task).n_trials == 3
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["t2 t10 t11", "up1 down1 up2", "class2_t1 class1_t2 class2_t3", "r1_t1 r1_t2 r2_t1", "c a b"],
+)
+def test_rows_that_agree_with_their_files_need_no_position(tmp_path, names):
+    task, _ = study_of_single_files(tmp_path, [f"{name}.npy" for name in names.split()])
+    assert bench.prepare(task).n_trials == 3
+
+
 def test_padding_and_missing_labels_are_refused(tmp_path):
     signals = np.ones((4, 3, 2))
     with pytest.raises(BenchError, match="row 2, column target: the cell is empty"):
