@@ -31,6 +31,10 @@ Names = Mapping[str, Sequence[str]]
 _Rows = Iterator[tuple[int, Mapping[str, Any]]]
 
 
+class MissingColumnError(BenchError):
+    """The table lacks a column that is needed."""
+
+
 @dataclass(frozen=True)
 class Table:
     path: Path
@@ -41,8 +45,10 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def fault(self, row: int, column: str, problem: str) -> BenchError:
-        return BenchError(f"{self.path}, row {self.lines[row]}, column {column}: {problem}")
+    def fault(
+        self, row: int, column: str, problem: str, kind: type[BenchError] = BenchError
+    ) -> BenchError:
+        return kind(f"{self.path}, row {self.lines[row]}, column {column}: {problem}")
 
     def filled(self, column: str) -> list[str]:
         """A column in which no cell may be empty, without surrounding spaces."""
@@ -81,7 +87,7 @@ def read_table(
         table.lines.append(line)
         if found.keys() != columns.keys():
             name = min(found.keys() ^ columns.keys())
-            raise table.fault(-1, name, _missing(name, wanted, keys))
+            raise table.fault(-1, name, _missing(name, wanted, keys), MissingColumnError)
         if len(table) > MAX_ROWS:
             raise BenchError(f"{path} is over the limit of {MAX_ROWS:,} rows.")
         for name, heading in found.items():
@@ -196,7 +202,9 @@ def _find_header(path: Path, lines: list[str], required: Names) -> tuple[int, st
                 return number, separator, header
     needed = "; ".join(" or ".join(aliases) for aliases in required.values())
     start = "".join(lines[:1]).strip()[:100]
-    raise BenchError(f"{path} has no header with these columns: {needed}. It begins {start!r}.")
+    raise MissingColumnError(
+        f"{path} has no header with these columns: {needed}. It begins {start!r}."
+    )
 
 
 def _quoting(body: list[str], separator: str, width: int) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from bench.running.settings import as_json
 from bench.running.weights import revision
 from bench.tasks.builtin import builtin_task
 from bench.tasks.preparing import NotPreparedError
+from bench.tasks.task import Task
 
 
 def execute(request: Request, source: ModelSource) -> Run:
@@ -33,8 +34,7 @@ def execute(request: Request, source: ModelSource) -> Run:
         plan = Plan.of(request)
     except NotPreparedError:
         # Nobody should download 30 GB, only to hear that the model cannot use it.
-        model = Configured.of(source, request.chosen_preset, request.settings)
-        model.check_serves(builtin_task(request.task), request.leak)
+        _model_for(source, request, builtin_task(request.task))
         raise
     if finished := finished_run(plan, source):
         return finished
@@ -79,8 +79,7 @@ def execute(request: Request, source: ModelSource) -> Run:
 
 def configure(plan: Plan, source: ModelSource, fetch: bool = True) -> Configured:
     """Everything that can be refused is refused here, before any training."""
-    model = Configured.of(source, plan.request.chosen_preset, plan.request.settings)
-    model.check_serves(plan.data.task, plan.request.leak)
+    model = _model_for(source, plan.request, plan.data.task)
     for number in plan.fold_numbers:
         plan.fold(number)
     _ = model.weights if fetch else model.build(Context())
@@ -132,6 +131,12 @@ def run_folder(plan: Plan, model: str, *rests_on: object) -> Path:
     given = [plan.request.model_dump(), manifest.fingerprint, manifest.kind, plan.split.sha256]
     key = digest([given, code_digest(PACKAGE), rests_on])
     return _runs() / re.sub(r"[^\w.-]", "_", f"{plan.data.task.name}-{model[:60]}-{key[:12]}")
+
+
+def _model_for(source: ModelSource, request: Request, task: Task) -> Configured:
+    model = Configured.of(source, request.chosen_preset, request.settings)
+    model.check_serves(task, request.leak)
+    return model
 
 
 def _runs() -> Path:

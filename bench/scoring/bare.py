@@ -12,7 +12,7 @@ from bench.forms import Form
 from bench.scoring.evaluation import Outputs, evaluate
 from bench.scoring.panel import Panel
 from bench.scoring.scorecard import Scorecard
-from bench.tabular import Table, read_table
+from bench.tabular import MissingColumnError, Table, read_table
 from bench.text import stimulus_digest, words
 
 TARGET_HEADINGS = ("target", "reference", "ref", "targets", "references")
@@ -38,9 +38,11 @@ class Columns:
 def score_bare_file(path: Path, noise: Path | None, columns: Columns) -> Scorecard:
     try:
         table = columns.read(path)
-    except BenchError as error:
-        hint = " For the answers to an export, add --task." * (TARGET_HEADINGS[1] in str(error))
-        raise BenchError(f"{error}{hint}") from None
+    except MissingColumnError as error:
+        raise BenchError(
+            f"{error} Name other headings with --target-column and --output-column. "
+            "For the answers to an export, add --task."
+        ) from None
     targets = table.filled("target")
     noise_outputs = _paired(columns.read(noise), table) if noise else None
     return score_texts(targets, table.columns["output"], noise_outputs)
