@@ -4,6 +4,7 @@ from sklearn.tree import ExtraTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 from bench_baselines.classical.best_tree import BruteExtraTreeClassifier
+from bench_baselines.classical.tree_growth import grow_trees
 
 RNG = np.random.default_rng(0)
 X, X_VAL = RNG.normal(size=(60, 300)), RNG.normal(size=(12, 300))
@@ -51,3 +52,23 @@ def test_without_validation_data_it_holds_out_a_share_of_each_class():
 def test_bad_input_is_refused(params, data, message):
     with pytest.raises(ValueError, match=message):
         BruteExtraTreeClassifier(**params).fit(X, Y, **data)
+
+
+@pytest.mark.parametrize(
+    "train",
+    [
+        X,
+        X[:, :1],
+        X.round(),
+        X * (np.arange(300) % 7 == 0),
+        np.zeros_like(X),
+        X[np.arange(60) // 3],
+    ],
+    ids=["plain", "one feature", "ties", "mostly constant", "all constant", "repeated rows"],
+)
+def test_the_builder_grows_the_estimators_trees(train):
+    labels = np.arange(len(train)) % 3
+    for seed, tree in enumerate(grow_trees(train.astype(np.float32), labels, range(20))):
+        expected = ExtraTreeClassifier(random_state=seed).fit(train, labels).tree_
+        for part in ("children_left", "feature", "threshold", "value"):
+            assert np.array_equal(getattr(tree, part), getattr(expected, part))

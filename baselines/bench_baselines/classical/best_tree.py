@@ -1,12 +1,12 @@
 """BruteExtraTree as a scikit-learn estimator."""
 
+import math
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
-from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.tree import ExtraTreeClassifier
 from sklearn.utils import check_random_state
@@ -14,8 +14,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bench import track
+from bench_baselines.classical.tree_growth import grow_trees
 
 Array = NDArray[Any]
+
+TREES_PER_BATCH = 10
 
 
 class BruteExtraTreeClassifier(ClassifierMixin, BaseEstimator):
@@ -71,20 +74,21 @@ class BruteExtraTreeClassifier(ClassifierMixin, BaseEstimator):
         else:
             validation, answers = validate_data(self, X_val, y_val, dtype=np.float32, reset=False)
 
-        def grow(seed: int) -> ExtraTreeClassifier:
-            with config_context(skip_parameter_validation=True):
-                return ExtraTreeClassifier(random_state=seed).fit(train, labels, check_input=False)
-
-        def accuracy(seed: int) -> float:
-            guesses = grow(seed).predict(validation, check_input=False)
-            return np.mean(self.classes_[guesses] == answers)
+        def accuracies(seeds: Array) -> list[float]:
+            trees = grow_trees(train, labels, seeds)
+            guesses = np.array([tree.predict(validation).argmax(axis=1) for tree in trees])
+            return np.mean(self.classes_[guesses] == answers, axis=1).tolist()
 
         # Growing releases the interpreter lock, so threads run in parallel on one copy of X.
         threads = Parallel(self.n_jobs, require="sharedmem", return_as="generator")
-        scores = threads(delayed(accuracy)(seed) for seed in self.seeds_)
-        bar = track(self.seeds_, "Growing trees")
-        self.validation_scores_ = np.array([score for _, score in zip(bar, scores, strict=True)])
-        self.best_tree_ = grow(self.seeds_[self.validation_scores_.argmax()])
+        batches = np.array_split(self.seeds_, math.ceil(self.n_trees / TREES_PER_BATCH))
+        scores = threads(delayed(accuracies)(seeds) for seeds in batches)
+        bar = track(batches, "Growing trees")
+        self.validation_scores_ = np.concatenate(
+            [some for _, some in zip(bar, scores, strict=True)]
+        )
+        best = ExtraTreeClassifier(random_state=self.seeds_[self.validation_scores_.argmax()])
+        self.best_tree_ = best.fit(train, labels, check_input=False)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Array:

@@ -1,0 +1,42 @@
+"""Grows the trees of `ExtraTreeClassifier` with the compiled builder behind it.
+
+The estimator's `fit` and `predict` spend 0.4 ms a tree in Python, for which threads must queue.
+The builder is private to scikit-learn, so pyproject.toml allows only the versions that were tested.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.tree._criterion import Gini
+from sklearn.tree._splitter import RandomSplitter
+from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
+
+
+def grow_trees(
+    train: NDArray[np.float32], labels: NDArray[np.intp], seeds: Iterable[int]
+) -> Iterator[Tree]:
+    """For each seed, the `tree_` of `ExtraTreeClassifier(random_state=seed).fit(train, labels)`.
+
+    `train` is finite, and `labels` holds every number from 0 to its largest.
+    """
+    n_features, n_classes = train.shape[1], np.array([labels.max() + 1], np.intp)
+    targets = labels[:, None].astype(np.float64)
+    random_state = np.random.RandomState(0)
+    limits = {"min_samples_leaf": 1, "min_weight_leaf": 0.0}
+    splitter = RandomSplitter(
+        Gini(n_outputs=1, n_classes=n_classes),
+        max_features=math.isqrt(n_features),
+        random_state=random_state,
+        monotonic_cst=None,
+        **limits,
+    )
+    builder = DepthFirstTreeBuilder(
+        splitter, min_samples_split=2, max_depth=len(train), min_impurity_decrease=0.0, **limits
+    )
+    for seed in seeds:
+        random_state.seed(seed)
+        tree = Tree(n_features, n_classes, n_outputs=1)
+        builder.build(tree, train, targets)
+        yield tree
