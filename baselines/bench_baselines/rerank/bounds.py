@@ -2,44 +2,28 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from bench import BenchError, Context, Examples, Signals
+from bench import BenchError, Examples, Signals
 from bench_baselines.language.model import Tokens
-from bench_baselines.precision import Precision
 from bench_baselines.ranges import Count
-from bench_baselines.rerank import settings
 from bench_baselines.rerank.decoder import Decoder
-from bench_baselines.rerank.settings import Beam, Lengths
+from bench_baselines.rerank.settings import FORMS, PRESETS, Settings
 from bench_baselines.rerank.targets import spoken_steps
 
 
-class _Bound:
-    serves = settings.FORMS
-    presets = settings.PRESETS
+@dataclass(kw_only=True, eq=False)
+class _Bound(Settings):
+    serves: ClassVar = FORMS
+    presets: ClassVar = PRESETS
 
-    def __init__(
-        self,
-        *,
-        llm: str = settings.LLM,
-        encoder: str = settings.ENCODER,
-        beam: Beam = settings.BEAM,
-        lengths: Lengths = settings.LENGTHS,
-        left_context: bool = True,
-        epochs: Count | None = None,  # Unread: it lets one line of settings run the whole family.
-        precision: Precision = "auto",
-        context: Context | None = None,
-    ) -> None:
-        self.decoder = Decoder(
-            llm=llm,
-            encoder=encoder,
-            beam=beam,
-            lengths=lengths,
-            left_context=left_context,
-            precision=precision,
-            context=context or Context(),
-        )
+    epochs: Count | None = None  # Unread: it lets one line of settings run the whole family.
+
+    def __post_init__(self) -> None:
+        self.decoder = Decoder.of(self)
 
     def fit(self, train: Examples, validation: Examples) -> None:
         """There is nothing to learn."""

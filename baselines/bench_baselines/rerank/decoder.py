@@ -1,9 +1,9 @@
 """Writes texts one step at a time: propose continuations, choose one, append it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from cachetools import LRUCache
@@ -12,9 +12,11 @@ from torch import Tensor, nn
 from bench import Context, track
 from bench_baselines.language.model import LanguageModel, Tokens, check_family
 from bench_baselines.language.prefix_tree import PrefixTree
-from bench_baselines.precision import Precision, choose_dtype
+from bench_baselines.precision import choose_dtype
 from bench_baselines.rerank.bert import BertEncoder
 from bench_baselines.rerank.candidates import propose
+from bench_baselines.rerank.remembering import Remembered
+from bench_baselines.rerank.settings import Settings
 from bench_baselines.rerank.text_encoders import StateEncoder, TextEncoder
 
 CANDIDATES_PER_BATCH = 8192
@@ -35,20 +37,21 @@ class Options(NamedTuple):
         return self.vectors.nbytes + 128 * len(self.endings)
 
 
-@dataclass(kw_only=True)
-class Decoder:
+@dataclass(kw_only=True, eq=False)
+class Decoder(Settings):
     """What the rerank family shares. Each pretrained model is loaded when first needed."""
 
-    llm: str
-    encoder: str
-    beam: int
-    lengths: tuple[int, ...]
-    left_context: bool
-    precision: Precision
     context: Context
 
     def __post_init__(self) -> None:
         self._options: LRUCache[Tokens, Options] = LRUCache(REMEMBERED_BYTES, Options.size)
+        self._lone_candidates = Remembered[Tokens]()
+
+    @classmethod
+    def of(cls, model: Settings) -> Self:
+        shared = {setting.name: getattr(model, setting.name) for setting in fields(Settings)}
+        shared["context"] = model.context or Context()
+        return cls(**shared)
 
     def weights(self) -> list[str]:
         return [self.llm] if self.encoder == "llm" else [self.llm, self.encoder]
@@ -148,13 +151,20 @@ class Decoder:
         ]
         for batch in self.proposals(new):
             merged = [self._merge(prefix, endings) for prefix, endings in batch.items()]
-            vectors = self.text_encoder.vectors([tokens for one in merged for tokens in one])
+            vectors = self._candidate_vectors([tokens for one in merged for tokens in one])
             parts = vectors.split([len(one) for one in merged])
             for prefix, one, part in zip(batch, merged, parts, strict=True):
                 options = Options(list(one.values()), part.clone())  # A view would pin the batch.
                 if options.size() <= REMEMBERED_BYTES:
                     self._options[prefix] = options
                 yield prefix, options
+
+    def _candidate_vectors(self, candidates: list[Tokens]) -> Tensor:
+        if self.left_context:
+            return self.text_encoder.vectors(candidates)
+        # Without their context, the same few candidates come up after every prefix.
+        vectors = self._lone_candidates.get(candidates, self.text_encoder.vectors)
+        return torch.stack([vectors[tokens] for tokens in candidates])
 
     def _merge(self, prefix: Tokens, endings: Sequence[Tokens]) -> dict[Tokens, Tokens]:
         """Endings by what the text encoder reads. Of those that read alike, the first is kept."""

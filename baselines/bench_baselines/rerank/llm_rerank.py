@@ -1,35 +1,35 @@
 """The LLM-rerank decoder."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from cachetools import LRUCache
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from bench import BenchError, Context, Examples, Form, Signals, atomic_path
-from bench_baselines.precision import Precision
+from bench import BenchError, Examples, Form, Signals, atomic_path
 from bench_baselines.ranges import Count, Positive, Share, Weight
-from bench_baselines.rerank import settings
 from bench_baselines.rerank.alignment import best_alignment
 from bench_baselines.rerank.decoder import Decoder
 from bench_baselines.rerank.losses import Loss
 from bench_baselines.rerank.network import Architecture, SignalEncoder
+from bench_baselines.rerank.remembering import Remembered
 from bench_baselines.rerank.scaling import Scaler, Scaling
-from bench_baselines.rerank.settings import Beam, Lengths
+from bench_baselines.rerank.settings import FORMS, PRESETS, Settings
 from bench_baselines.rerank.targets import Targets, spoken_steps
 from bench_baselines.training import Phase, train_network
 
 FORMAT_VERSION = 1
 SAVED_FILE = "signal_encoder.pt"
-SCORED_TEXT_BYTES = 1 << 28
 
 
-class LlmRerank:
+@dataclass(kw_only=True, eq=False)
+class LlmRerank(Settings):
     """A language model proposes continuations; the one nearest the encoded signal is appended.
 
     After "Thinking of LLM as a Brain: Decoding Text by Aligning Semantic in EEG Signals and
@@ -46,81 +46,62 @@ class LlmRerank:
     max_batches: cuts each epoch to a random sample of this many batches.
     """
 
-    serves = settings.FORMS
-    decoding_settings = ("beam", "lengths")
-    presets: ClassVar[dict[str, dict[str, Any]]] = {
-        "paper": settings.PRESETS["paper"] | {"scaling": "vector"},
-        "small": settings.PRESETS["small"]
+    serves: ClassVar = FORMS
+    decoding_settings: ClassVar = ("beam", "lengths")
+    presets: ClassVar = {
+        "paper": PRESETS["paper"] | {"scaling": "vector"},
+        "small": PRESETS["small"]
         | {"width": 128, "hidden": 256, "layers": 1, "heads": 4, "feed_forward": 256}
         | {"dropout": 0.1, "epochs": 10, "batch_size": 32, "learning_rate": 2e-3}
         | {"max_batches": 40},
     }
 
-    def __init__(
-        self,
-        *,
-        llm: str = settings.LLM,
-        encoder: str = settings.ENCODER,
-        beam: Beam = settings.BEAM,
-        lengths: Lengths = settings.LENGTHS,
-        scaling: Scaling = "feature",
-        width: Count = 768,
-        hidden: Count = 1536,
-        layers: Count = 3,
-        heads: Count = 8,
-        feed_forward: Count = 2048,
-        dropout: Share = 0.3,
-        positive_weight: Positive = 4.0,
-        negative_weight: Weight = 2.0,
-        temperature: Positive = 0.3,
-        info_nce: bool = True,
-        noise: bool = True,
-        left_context: bool = True,
-        negatives: bool = True,
-        transformer: bool = True,
-        text_contrast: bool = False,
-        epochs: Count = 30,
-        batch_size: Count = 128,
-        learning_rate: Positive = 5e-4,
-        max_batches: Count | None = None,
-        precision: Precision = "auto",
-        context: Context | None = None,
-    ) -> None:
-        if transformer and width % heads:
-            raise BenchError(f"width={width} is not a multiple of heads={heads}. Change either.")
-        self.context = context or Context()
-        self.decoder = Decoder(
-            llm=llm,
-            encoder=encoder,
-            beam=beam,
-            lengths=lengths,
-            left_context=left_context,
-            precision=precision,
-            context=self.context,
-        )
+    scaling: Scaling = "feature"
+    width: Count = 768
+    hidden: Count = 1536
+    layers: Count = 3
+    heads: Count = 8
+    feed_forward: Count = 2048
+    dropout: Share = 0.3
+    positive_weight: Positive = 4.0
+    negative_weight: Weight = 2.0
+    temperature: Positive = 0.3
+    info_nce: bool = True
+    noise: bool = True
+    left_context: bool = True
+    negatives: bool = True
+    transformer: bool = True
+    text_contrast: bool = False
+    epochs: Count = 30
+    batch_size: Count = 128
+    learning_rate: Positive = 5e-4
+    max_batches: Count | None = None
+
+    def __post_init__(self) -> None:
+        if self.transformer and self.width % self.heads:
+            raise BenchError(
+                f"width={self.width} is not a multiple of heads={self.heads}. Change either."
+            )
+        self.decoder = Decoder.of(self)
+        self._context = self.decoder.context
         self.architecture = Architecture(
-            width=width,
-            hidden=hidden,
-            layers=layers,
-            heads=heads,
-            feed_forward=feed_forward,
-            dropout=dropout,
-            transformer=transformer,
+            width=self.width,
+            hidden=self.hidden,
+            layers=self.layers,
+            heads=self.heads,
+            feed_forward=self.feed_forward,
+            dropout=self.dropout,
+            transformer=self.transformer,
         )
         self.loss = Loss(
-            positive_weight=positive_weight,
-            negative_weight=negative_weight if negatives else 0,
-            temperature=temperature,
-            info_nce=info_nce,
-            noise=noise,
-            text_contrast=text_contrast,
+            positive_weight=self.positive_weight,
+            negative_weight=self.negative_weight if self.negatives else 0,
+            temperature=self.temperature,
+            info_nce=self.info_nce,
+            noise=self.noise,
+            text_contrast=self.text_contrast,
         )
-        self.scaling = scaling
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.max_batches = max_batches
-        self._scored: LRUCache[str, Tensor] = LRUCache(SCORED_TEXT_BYTES, lambda rows: rows.nbytes)
+        self._scored = Remembered[str]()
 
     def weights(self) -> list[str]:
         return self.decoder.weights()
@@ -146,7 +127,7 @@ class LlmRerank:
         )
         on_train = self.loss.objective(self.network, train, targets)
         on_validation = self.loss.objective(self.network, validation, targets)
-        train_network(self.network, phase, on_train, on_validation, self.context)
+        train_network(self.network, phase, on_train, on_validation, self._context)
 
     def predict(self, signals: Signals) -> list[str]:
         encoded = self._encode(signals)
@@ -158,7 +139,8 @@ class LlmRerank:
 
     def score(self, signals: Signals, candidates: Sequence[Sequence[str]]) -> list[list[float]]:
         """The mean cosine between the steps and a text's words, under their best alignment."""
-        words = self._word_vectors({text for texts in candidates for text in texts})
+        # Many trials are asked about the same texts.
+        words = self._scored.get(chain.from_iterable(candidates), self._word_vectors)
         scores = []
         for (vectors, spoken), texts in zip(self._encode(signals), candidates, strict=True):
             steps = normalize(vectors[spoken] if spoken.any() else vectors).cpu()
@@ -195,9 +177,9 @@ class LlmRerank:
         """Make an untrained network for data of this shape, which is saved beside the weights."""
         self._shape = shape
         scaler = Scaler(self.scaling, Form(shape["form"]), shape["step_shape"])
-        torch.manual_seed(self.context.seed)
+        torch.manual_seed(self._context.seed)
         network = SignalEncoder(self.architecture, scaler, shape["n_positions"], shape["n_outputs"])
-        self.network = network.to(self.context.device).eval()
+        self.network = network.to(self._context.device).eval()
 
     @torch.no_grad()
     def _encode(self, signals: Signals) -> list[tuple[Tensor, Tensor]]:
@@ -212,15 +194,11 @@ class LlmRerank:
             encoded += zip(vectors.split(lengths), spoken.split(lengths), strict=True)
         return encoded
 
-    def _word_vectors(self, texts: set[str]) -> dict[str, Tensor]:
-        """Each text's unit vectors, one per word. Many trials are asked about the same texts."""
-        found = {text: self._scored[text] for text in texts if text in self._scored}
-        new = sorted(texts - found.keys())
+    def _word_vectors(self, texts: list[str]) -> Sequence[Tensor]:
+        """Each text's unit vectors, one per word."""
         inputs = [
             [self.decoder.text(*step) for _, step in spoken_steps(text.split())] or [""]
-            for text in new
+            for text in texts
         ]
         vectors = self.decoder.vectors([prefix for prefixes in inputs for prefix in prefixes])
-        for text, rows in zip(new, vectors.cpu().split(list(map(len, inputs))), strict=True):
-            found[text] = self._scored[text] = normalize(rows.float())
-        return found
+        return normalize(vectors.cpu().float()).split(list(map(len, inputs)))

@@ -1,23 +1,20 @@
 """The settings that the three models of the family share, so that they decode alike."""
 
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from bench import Form
+from bench import Context, Form
+from bench_baselines.precision import Precision
 
 Beam = Annotated[int, Field(ge=1, le=2000)]
 Lengths = Annotated[tuple[Annotated[int, Field(ge=1, le=16)], ...], Field(min_length=1)]
 
 FORMS = (Form.WORDS, Form.REGIONS, Form.VOLUMES)
-
 LLM = "openai-community/gpt2"
-ENCODER = "google-bert/bert-base-uncased"
-BEAM = 24
-LENGTHS = (1, 2, 3, 4)
-
 PRESETS: dict[str, dict[str, Any]] = {
-    "paper": {"llm": "meta-llama/Llama-2-7b-hf", "encoder": ENCODER, "beam": 300},
+    "paper": {"llm": "meta-llama/Llama-2-7b-hf", "beam": 300},
     "small": {
         "llm": "distilbert/distilgpt2",
         "encoder": "sentence-transformers/all-MiniLM-L6-v2",
@@ -25,3 +22,16 @@ PRESETS: dict[str, dict[str, Any]] = {
         "lengths": (1,),
     },
 }
+
+
+@dataclass(kw_only=True, eq=False)
+class Settings:
+    """Explained in docs/baselines/rerank.md."""
+
+    llm: str = LLM
+    encoder: str = "google-bert/bert-base-uncased"
+    beam: Beam = 24
+    lengths: Lengths = (1, 2, 3, 4)
+    left_context: bool = True
+    precision: Precision = "auto"
+    context: Context | None = field(default=None, repr=False)
