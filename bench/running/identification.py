@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bench.data.trials import grouped
+from bench.data.trials import codes, grouped
 from bench.scoring.panel import Panel
 
 _RIVALS_EACH_WAY = 4
@@ -13,13 +13,16 @@ _RIVALS_EACH_WAY = 4
 def candidate_texts(panel: Panel) -> list[list[str]]:
     """For each trial, its true text and its rivals, sorted so that the order tells nothing.
 
-    Rivals are the block's other texts of the nearest word count. Where trials differ in their
-    number of steps, that number gives the word count away, so only equal counts will do.
+    Rivals are other texts of the block, of the nearest word count. Where trials differ in their
+    number of steps, that number hints at the text, so a rival must instead have taken as many.
     """
     trials = panel.trials
     candidates: list[list[str]] = [[] for _ in range(len(panel))]
-    needs_ties = np.ptp(trials.steps) > 0
-    for rows in grouped(panel.fold, panel.block):
+    by_words = np.ptp(trials.steps) == 0
+    alike = [panel.fold, panel.block, trials.steps]
+    if codes(trials.stimulus, trials.steps).max() > codes(trials.stimulus).max():
+        alike.append(trials.subjects.codes)  # Readers skip words at rates of their own.
+    for rows in grouped(*alike):
         stimuli = [rows[members] for members in grouped(trials.stimulus[rows])]
         stimuli.sort(key=lambda members: trials.stimulus[members[0]])
         first = np.array([members[0] for members in stimuli])
@@ -29,8 +32,8 @@ def candidate_texts(panel: Panel) -> list[list[str]]:
             if panel.form.is_continuous:
                 starts = trials.position[first]
                 usable &= np.abs(starts - starts[at]) >= trials.steps[first[at]]
-            distance = np.where(usable, np.abs(counts - counts[at]), np.inf)
-            nearest = usable & (distance == (0 if needs_ties else distance.min()))
+            distance = np.where(usable, np.abs(counts - counts[at]) * by_words, np.inf)
+            nearest = usable & (distance == distance.min())
             rivals = _neighbours(np.flatnonzero(np.roll(nearest, -at)) + at) % len(first)
             for row in members if len(rivals) else ():
                 candidates[row] = sorted({trials.target[row], *trials.target[first[rivals]]})

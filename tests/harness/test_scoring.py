@@ -165,6 +165,12 @@ def test_the_number_of_steps_cannot_identify_a_text():
     assert share_won([1, 2, 2, 3], true=1) == 0.5
 
 
+def test_a_rival_took_the_same_reader_as_many_steps():
+    x, y, z = "a b c", "d e f", "g h i j"
+    panel = panel_of(Form.WORDS, [x, y, z] * 2, [2, 3, 2, 3, 3, 2], subjects="AAABBB")
+    assert candidate_texts(panel) == [[x, z], [], [x, z], [x, y], [x, y], []]
+
+
 @pytest.mark.parametrize(
     ("name", "column", "figures"),
     [
