@@ -1,11 +1,15 @@
 """Decoders on SIMULATED signal over the real ZuCo film-review sentences and fixations.
 
-    python -m benchmarks.decoder_contest --seed 1 --on validation --models noisy_channel
+    python -m benchmarks.decoder_contest --tune      # the rivals' passes, on validation trials
+    python -m benchmarks.decoder_contest --seed 3    # the best of each, on test trials
 
-The strengths were fixed before any decoder ran on them. Seed 1 is for development.
+The strengths were fixed before any decoder ran on them. Seed 1 is for development and tuning.
 """
 
-import argparse
+import tomllib
+from argparse import ArgumentParser, RawTextHelpFormatter
+from itertools import product
+from pathlib import Path
 
 import bench
 from bench.data.simulator import Simulator
@@ -18,6 +22,8 @@ STRENGTHS = (0.1, 0.2, 0.5)
 MODELS = ("noisy_channel", "llm_rerank", "eeg2text_bart", "unicorn")
 SUBJECTS = ("ZAB", "ZDM", "ZGW", "ZJM")
 BANDS_BY_CHANNELS = (8, 105)
+TUNING_SEED = 1
+TUNING = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
 
 def simulated_task(strength, seed):
@@ -37,38 +43,61 @@ def simulated_task(strength, seed):
     return folder / "task.toml"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, required=True)
-    parser.add_argument("--models", nargs="+", default=MODELS)
-    parser.add_argument("--strengths", nargs="+", type=float, default=STRENGTHS)
-    parser.add_argument("--on", default="test")
-    parser.add_argument("--preset", default="small")
-    parser.add_argument("--limit", type=int)
-    parser.add_argument("--set", nargs="+", default=(), metavar="KEY=VALUE")
-    given = parser.parse_args()
+def run(model, strength, seed, on, changes=""):
+    settings = dict(pair.split("=") for pair in changes.split())
+    task = simulated_task(strength, seed)
+    return bench.run(task, model, on=on, preset="small", settings=settings)
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def print_tuning(models):
+    print("| Model | Strength | Validation gain of each pass | Best |\n|---|---|---|---|")
+    for model in (model for model in models if model in TUNING):
+        for strength in STRENGTHS[1:]:
+            gains = [
+                run(model, strength, TUNING_SEED, "validation", changes).gain.value
+                for changes in TUNING[model]["passes"]
+            ]
+            shown = ", ".join(f"{gain:.1f}" for gain in gains)
+            print_row(f"`{model}`", strength, shown, 1 + gains.index(max(gains)))
+
+
+def tuned(model, strength):
+    """Weaker signals than those tuned on take the middle strength's settings."""
+    if model not in TUNING:
+        return ""
+    best = TUNING[model]["best"]["strong" if strength > STRENGTHS[1] else "middle"]
+    return TUNING[model]["passes"][best - 1]
+
+
+def print_contest(models, strengths, seed):
     print("| Strength | Model | ROUGE-1 F | Gain [95%] | Verdict | Identification |")
     print("|---" * 6 + "|")
-    for strength in given.strengths:
-        for model in given.models:
-            run = bench.run(
-                simulated_task(strength, given.seed),
-                model,
-                on=given.on,
-                preset=given.preset,
-                limit=given.limit,
-                settings=dict(pair.split("=", 1) for pair in given.set),
-            )
-            identified = run.metrics.get("identification")
-            cells = [
-                strength,
-                model,
-                f"{run.score.value:.2f}",
-                with_interval(run.gain, signed=True),
-            ]
-            cells += [run.verdict, f"{identified.value:.1f}" if identified else ""]
-            print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    for strength, model in product(strengths, models):
+        done = run(model, strength, seed, "test", tuned(model, strength))
+        identified = done.metrics.get("identification")
+        print_row(
+            strength,
+            f"`{model}`",
+            f"{done.score.value:.2f}",
+            with_interval(done.gain, signed=True),
+            done.verdict,
+            f"{identified.value:.1f}" if identified else "",
+        )
 
 
 if __name__ == "__main__":
-    main()
+    parser = ArgumentParser(description=__doc__, formatter_class=RawTextHelpFormatter)
+    job = parser.add_mutually_exclusive_group(required=True)
+    job.add_argument("--tune", action="store_true")
+    job.add_argument("--seed", type=int)
+    parser.add_argument("--models", nargs="+", default=MODELS)
+    parser.add_argument("--strengths", nargs="+", type=float, default=STRENGTHS)
+    given = parser.parse_args()
+    if given.tune:
+        print_tuning(given.models)
+    else:
+        print_contest(given.models, given.strengths, given.seed)
