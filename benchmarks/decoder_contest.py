@@ -61,23 +61,23 @@ def print_tuning(models):
                 run(model, strength, TUNING_SEED, "validation", changes).gain.value
                 for changes in TUNING[model]["passes"]
             ]
-            shown = ", ".join(f"{gain:.1f}" for gain in gains)
+            shown = ", ".join(f"{gain:.2f}" for gain in gains)
             print_row(f"`{model}`", strength, shown, 1 + gains.index(max(gains)))
 
 
-def tuned(model, strength):
+def tuned(model, strength, number=None):
     """Weaker signals than those tuned on take the middle strength's settings."""
     if model not in TUNING:
         return ""
     best = TUNING[model]["best"]["strong" if strength > STRENGTHS[1] else "middle"]
-    return TUNING[model]["passes"][best - 1]
+    return TUNING[model]["passes"][(number or best) - 1]
 
 
-def print_contest(models, strengths, seed):
+def print_contest(models, strengths, seed, number):
     print("| Strength | Model | ROUGE-1 F | Gain [95%] | Verdict | Identification |")
     print("|---" * 6 + "|")
     for strength, model in product(strengths, models):
-        done = run(model, strength, seed, "test", tuned(model, strength))
+        done = run(model, strength, seed, "test", tuned(model, strength, number))
         identified = done.metrics.get("identification")
         print_row(
             strength,
@@ -96,8 +96,9 @@ if __name__ == "__main__":
     job.add_argument("--seed", type=int)
     parser.add_argument("--models", nargs="+", default=MODELS)
     parser.add_argument("--strengths", nargs="+", type=float, default=STRENGTHS)
+    parser.add_argument("--pass", dest="number", type=int, help="in place of the best pass")
     given = parser.parse_args()
     if given.tune:
         print_tuning(given.models)
     else:
-        print_contest(given.models, given.strengths, given.seed)
+        print_contest(given.models, given.strengths, given.seed, given.number)
