@@ -1,7 +1,7 @@
 """Writes texts one step at a time: propose continuations, choose one, append it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -41,7 +41,7 @@ class Options(NamedTuple):
 class Decoder(Settings):
     """What the rerank family shares. Each pretrained model is loaded when first needed."""
 
-    context: Context
+    context: Context = field(default_factory=Context)
 
     def __post_init__(self) -> None:
         self._options: LRUCache[Tokens, Options] = LRUCache(REMEMBERED_BYTES, Options.size)
