@@ -125,3 +125,11 @@ def grouped(*columns: Sequence[Any] | NDArray[Any]) -> list[Integers]:
     numbers = codes(*columns)
     order = np.argsort(numbers, kind="stable")
     return np.split(order, np.cumsum(np.bincount(numbers))[:-1]) if len(numbers) else []
+
+
+def ranks_within(groups: Iterable[Integers], values: Integers) -> Integers:
+    """Each row's place, from 0, among the values of its group's rows."""
+    ranks = np.zeros(len(values), np.int64)
+    for rows in groups:
+        ranks[rows] = np.argsort(np.argsort(values[rows]))
+    return ranks

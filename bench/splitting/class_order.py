@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bench.data.trials import Integers, Trials, codes, grouped
+from bench.data.trials import Integers, Trials, codes, grouped, ranks_within
 
 Folds = Iterable[tuple[Integers, Integers]]
 """The rows of each fold's training trials, and of those that it scores."""
@@ -30,7 +30,8 @@ def has_shared_blocks(trials: Trials, folds: Folds) -> bool:
 
 def _agreement(trials: Trials, folds: Folds, lags: tuple[int, ...]) -> float:
     """As Cohen's kappa: 0 at the rate that the classes' sizes give, and 1 at full agreement."""
-    label, place = codes(trials.target), _places(trials)
+    label = codes(trials.target)
+    place = ranks_within(grouped(trials.subject, trials.group), trials.position)
     label_at_place = place * len(trials) + label
     above_chance = room = 0.0
     for train, scored in folds:
@@ -44,13 +45,6 @@ def _agreement(trials: Trials, folds: Folds, lags: tuple[int, ...]) -> float:
             above_chance += np.sum(agreeing[known] / trained[known] - chance[known])
             room += np.sum(1 - chance)
     return above_chance / room if room else 0.0
-
-
-def _places(trials: Trials) -> Integers:
-    place = np.zeros(len(trials), np.int64)
-    for run in grouped(trials.subject, trials.group):
-        place[run] = np.argsort(np.argsort(trials.position[run]))
-    return place
 
 
 def _occurrences(wanted: Integers, among: Integers) -> Integers:

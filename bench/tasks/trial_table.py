@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from bench.data.trials import Trial, codes, grouped
+from bench.data.trials import Trial, codes, grouped, ranks_within
 from bench.tabular import Table
 from bench.text import words
 
@@ -106,8 +106,7 @@ def _positions(
             raise table.fault(repeat, "position", "it occurs twice for this subject and group.")
     steps = np.concatenate([np.diff(np.sort(positions[rows])) for rows in recordings])
     if not given or np.mean(steps == 1 if len(steps) else 1) < 0.5:
-        for rows in recordings:
-            positions[rows] = np.argsort(np.argsort(positions[rows]))
+        positions = ranks_within(recordings, positions)
     return positions.tolist()
 
 
