@@ -1,7 +1,8 @@
 """The noisy-channel decoder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -27,6 +28,7 @@ from bench_baselines.noisy_channel.scaling import Scaling, is_recorded, narrowed
 from bench_baselines.noisy_channel.search import arrange
 from bench_baselines.precision import Precision, choose_dtype
 from bench_baselines.ranges import Count
+from bench_baselines.remembering import remembered
 from bench_baselines.rerank import settings
 
 SAVED_FILE = "noisy_channel.npz"
@@ -114,7 +116,8 @@ class NoisyChannel:
 
     def score(self, signals: Signals, candidates: Sequence[Sequence[str]]) -> list[list[float]]:
         """The log-likelihood of the signal given each text, without the text's own prior."""
-        known = self._candidates({text for texts in candidates for text in texts})
+        # Many trials are asked about the same texts.
+        known = remembered(self._scored, chain.from_iterable(candidates), self._candidates)
         scores = []
         for trial, texts in zip(range(len(signals)), candidates, strict=True):
             observed = self._observe(signals, trial)
@@ -168,15 +171,11 @@ class NoisyChannel:
         words = choose(expected, self._blind[len(observed)], self.contrast)
         return placed(words, expected, self.prior.roles)
 
-    def _candidates(self, texts: set[str]) -> dict[str, Candidate]:
-        """Many trials are asked about the same texts, so each is read once."""
-        found = {text: self._scored[text] for text in texts if text in self._scored}
+    def _candidates(self, texts: list[str]) -> Iterator[Candidate]:
         # An empty text has no response to predict, and is read as one mark of punctuation.
-        new = {text: text.strip() or "." for text in sorted(texts - found.keys())}
-        if new:
-            described = self.features.describe(self._reader, sorted(set(new.values())))
-            for text, read in new.items():
-                span = described.spans[read]
-                words = described.features[span], described.numbers[span]
-                found[text] = self._scored[text] = Candidate(*words, self.channel, self.prior)
-        return found
+        read = [text.strip() or "." for text in texts]
+        described = self.features.describe(self._reader, sorted(set(read)))
+        for text in read:
+            span = described.spans[text]
+            words = described.features[span], described.numbers[span]
+            yield Candidate(*words, self.channel, self.prior)

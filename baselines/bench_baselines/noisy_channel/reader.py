@@ -1,6 +1,6 @@
 """Asks a language model, which reads tokens, about whole words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 
@@ -14,6 +14,7 @@ from bench_baselines.language.model import LanguageModel, Tokens
 from bench_baselines.language.prefix_tree import PrefixTree
 from bench_baselines.noisy_channel.arrays import Floats
 from bench_baselines.noisy_channel.lexicon import Lexicon
+from bench_baselines.remembering import remembered
 
 History = tuple[int, ...]
 """Words by their numbers in the lexicon."""
@@ -71,22 +72,22 @@ class Reader:
         log_probs = self.model.log_probs(sample.to(self.model.device, self.model.dtype))
         return _numpy(log_probs.logsumexp(0) - np.log(len(sample)))
 
-    @torch.no_grad()
     def next_words(self, histories: Sequence[History]) -> list[Floats]:
         """The probability of each word of the lexicon after each history, without `other`.
 
         A word is judged by its first token. Words that share one divide it by their counts.
         """
-        found = {history: self._next[history] for history in histories if history in self._next}
-        new = sorted(set(histories) - found.keys())
-        for first in range(0, len(new), _ROWS_AT_ONCE):
-            batch = new[first : first + _ROWS_AT_ONCE]
-            states = self._tree.states([self._spelled(history) for history in batch])
-            first_tokens, shares = self._first_tokens
-            rows = _numpy(self.model.log_probs(states)[:, first_tokens].exp()) * shares
-            for history, row in zip(batch, rows, strict=True):
-                found[history] = self._next[history] = row.copy()
+        found = remembered(self._next, histories, self._next_words)
         return [found[history] for history in histories]
+
+    @torch.no_grad()
+    def _next_words(self, histories: list[History]) -> Iterator[Floats]:
+        first_tokens, shares = self._first_tokens
+        for first in range(0, len(histories), _ROWS_AT_ONCE):
+            batch = histories[first : first + _ROWS_AT_ONCE]
+            states = self._tree.states([self._spelled(history) for history in batch])
+            rows = _numpy(self.model.log_probs(states)[:, first_tokens].exp()) * shares
+            yield from (row.copy() for row in rows)
 
     def _spelled(self, history: History) -> Tokens:
         tokens = tuple(token for word in history for token in self._lexicon_tokens[word])

@@ -13,15 +13,16 @@ from bench import Context, track
 from bench_baselines.language.model import LanguageModel, Tokens, check_family
 from bench_baselines.language.prefix_tree import PrefixTree
 from bench_baselines.precision import choose_dtype
+from bench_baselines.remembering import remembered
 from bench_baselines.rerank.bert import BertEncoder
 from bench_baselines.rerank.candidates import propose
-from bench_baselines.rerank.remembering import Remembered
 from bench_baselines.rerank.settings import Settings
 from bench_baselines.rerank.text_encoders import StateEncoder, TextEncoder
 
 CANDIDATES_PER_BATCH = 8192
 TEXTS_PER_BATCH = 2048
 REMEMBERED_BYTES = 1 << 29
+LONE_CANDIDATE_BYTES = 1 << 28
 
 Choose = Callable[[list[Tokens], list[int], int], list[Tokens]]
 """From the texts so far of some trials, those trials' numbers and the step: what to append."""
@@ -45,7 +46,9 @@ class Decoder(Settings):
 
     def __post_init__(self) -> None:
         self._options: LRUCache[Tokens, Options] = LRUCache(REMEMBERED_BYTES, Options.size)
-        self._lone_candidates = Remembered[Tokens]()
+        self._lone: LRUCache[Tokens, Tensor] = LRUCache(
+            LONE_CANDIDATE_BYTES, lambda row: row.nbytes
+        )
 
     @classmethod
     def of(cls, model: Settings) -> Self:
@@ -160,10 +163,11 @@ class Decoder(Settings):
                 yield prefix, options
 
     def _candidate_vectors(self, candidates: list[Tokens]) -> Tensor:
+        encode = self.text_encoder.vectors
         if self.left_context:
-            return self.text_encoder.vectors(candidates)
+            return encode(candidates)
         # Without their context, the same few candidates come up after every prefix.
-        vectors = self._lone_candidates.get(candidates, self.text_encoder.vectors)
+        vectors = remembered(self._lone, candidates, lambda new: map(torch.clone, encode(new)))
         return torch.stack([vectors[tokens] for tokens in candidates])
 
     def _merge(self, prefix: Tokens, endings: Sequence[Tokens]) -> dict[Tokens, Tokens]:

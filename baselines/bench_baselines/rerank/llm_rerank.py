@@ -8,17 +8,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from cachetools import LRUCache
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from bench import BenchError, Examples, Form, Signals, atomic_path
 from bench_baselines.ranges import Count, Positive, Share, Weight
+from bench_baselines.remembering import remembered
 from bench_baselines.rerank.alignment import best_alignment
 from bench_baselines.rerank.decoder import Decoder
 from bench_baselines.rerank.losses import Loss
 from bench_baselines.rerank.network import Architecture, SignalEncoder
-from bench_baselines.rerank.remembering import Remembered
 from bench_baselines.rerank.scaling import Scaler, Scaling
 from bench_baselines.rerank.settings import FORMS, PRESETS, Settings
 from bench_baselines.rerank.targets import Targets, spoken_steps
@@ -26,6 +27,7 @@ from bench_baselines.training import Phase, train_network
 
 FORMAT_VERSION = 1
 SAVED_FILE = "signal_encoder.pt"
+SCORED_TEXT_BYTES = 1 << 28
 
 
 @dataclass(kw_only=True, eq=False)
@@ -68,7 +70,6 @@ class LlmRerank(Settings):
     temperature: Positive = 0.3
     info_nce: bool = True
     noise: bool = True
-    left_context: bool = True
     negatives: bool = True
     transformer: bool = True
     text_contrast: bool = False
@@ -101,7 +102,7 @@ class LlmRerank(Settings):
             noise=self.noise,
             text_contrast=self.text_contrast,
         )
-        self._scored = Remembered[str]()
+        self._scored: LRUCache[str, Tensor] = LRUCache(SCORED_TEXT_BYTES, lambda rows: rows.nbytes)
 
     def weights(self) -> list[str]:
         return self.decoder.weights()
@@ -140,7 +141,7 @@ class LlmRerank(Settings):
     def score(self, signals: Signals, candidates: Sequence[Sequence[str]]) -> list[list[float]]:
         """The mean cosine between the steps and a text's words, under their best alignment."""
         # Many trials are asked about the same texts.
-        words = self._scored.get(chain.from_iterable(candidates), self._word_vectors)
+        words = remembered(self._scored, chain.from_iterable(candidates), self._word_vectors)
         scores = []
         for (vectors, spoken), texts in zip(self._encode(signals), candidates, strict=True):
             steps = normalize(vectors[spoken] if spoken.any() else vectors).cpu()
@@ -194,11 +195,11 @@ class LlmRerank(Settings):
             encoded += zip(vectors.split(lengths), spoken.split(lengths), strict=True)
         return encoded
 
-    def _word_vectors(self, texts: list[str]) -> Sequence[Tensor]:
+    def _word_vectors(self, texts: list[str]) -> list[Tensor]:
         """Each text's unit vectors, one per word."""
         inputs = [
             [self.decoder.text(*step) for _, step in spoken_steps(text.split())] or [""]
             for text in texts
         ]
         vectors = self.decoder.vectors([prefix for prefixes in inputs for prefix in prefixes])
-        return normalize(vectors.cpu().float()).split(list(map(len, inputs)))
+        return [normalize(rows.float()) for rows in vectors.cpu().split(list(map(len, inputs)))]
