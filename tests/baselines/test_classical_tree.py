@@ -54,6 +54,12 @@ def test_bad_input_is_refused(params, data, message):
         BruteExtraTreeClassifier(**params).fit(X, Y, **data)
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_value_beyond_float32_is_refused():
+    with pytest.raises(ValueError, match="too large"):
+        BruteExtraTreeClassifier(1).fit(X * 1e300, Y, X_VAL, Y_VAL)
+
+
 @pytest.mark.parametrize(
     "train",
     [

@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bench import track
-from bench_baselines.classical.tree_growth import grow_trees
+from bench_baselines.classical.tree_growth import column_major, grow_trees
 
 Array = NDArray[Any]
 
@@ -61,18 +61,20 @@ class BruteExtraTreeClassifier(ClassifierMixin, BaseEstimator):
         self._check_parameters()
         if (X_val is None) != (y_val is None):
             raise ValueError("Give both X_val and y_val, or neither.")
-        # A tree reads one float32 column at a time, and would otherwise convert X for itself.
-        train, targets = validate_data(self, X, y, dtype=np.float32, order="F")
+        train, targets = validate_data(self, X, y)
         check_classification_targets(targets)
         self.classes_, labels = np.unique(targets, return_inverse=True)
         random_state = check_random_state(self.random_state)
         self.seeds_ = random_state.randint(np.iinfo(np.int32).max, size=self.n_trees)
+        # Row order does not change a tree. By class, a node's rows share more cache lines.
+        rows = np.argsort(labels, kind="stable")
         if X_val is None:
             held = self._hold_out(labels, random_state)
-            validation, answers = train[held], targets[held]
-            train, labels = np.asfortranarray(train[~held]), labels[~held]
+            validation, answers = column_major(train, np.flatnonzero(held)), targets[held]
+            rows = rows[~held[rows]]
         else:
             validation, answers = validate_data(self, X_val, y_val, dtype=np.float32, reset=False)
+        train, labels = column_major(train, rows), labels[rows]
 
         def accuracies(seeds: Array) -> list[float]:
             trees = grow_trees(train, labels, seeds)
