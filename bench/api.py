@@ -154,10 +154,15 @@ def tsne(run: RunLike, out: str | Path) -> None:
 
 
 def check_model(
-    model: str | type, task: str | Path | None = None, settings: Mapping[str, Any] | None = None
+    model: str | type,
+    task: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    device: str | None = None,
 ) -> list[model_check.CheckResult]:
     """Check a model against the contract. A result with a `problem` is a failed check."""
-    return model_check.check_model(find_model(model), str(task) if task else None, settings or {})
+    name = str(task) if task else None
+    return model_check.check_model(find_model(model), name, settings or {}, device)
 
 
 def _opened(run: RunLike) -> Run:

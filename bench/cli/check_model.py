@@ -14,13 +14,14 @@ def check_model(
         str | None, Option(help="Whose form of data to use. Default: the first that it serves.")
     ] = None,
     settings: options.Settings = None,
+    device: options.Device = None,
 ) -> None:
     """Check that a model keeps the contract, on a few simulated trials."""
     from bench import api
     from bench.cli.terminal import say, working
 
     with working():
-        results = api.check_model(model, task, options.assignments(settings))
+        results = api.check_model(model, task, options.assignments(settings), device=device)
     for result in results:
         if result.problem:
             say(f"FAILED  {result.check}: {result.problem}", "red")

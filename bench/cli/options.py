@@ -26,6 +26,7 @@ Demo = Annotated[bool, Option("--demo", help="Use simulated data, and the small 
 DemoSignal = Annotated[
     float | None, Option(help="Strength of the demo's planted signal: 0 is none. Default: 1.")
 ]
+Device = Annotated[str | None, Option(help="A torch device. Default: cuda, or cpu.")]
 Out = Annotated[Path | None, Option(help="A folder for a copy of the run's files.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 

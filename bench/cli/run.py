@@ -32,7 +32,7 @@ def run(
     ] = None,
     demo: options.Demo = False,
     demo_signal: options.DemoSignal = None,
-    device: Annotated[str | None, Option(help="A torch device. Default: cuda, or cpu.")] = None,
+    device: options.Device = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:

@@ -13,7 +13,7 @@ from bench.data.trials import Trials
 from bench.errors import BenchError
 from bench.results.request import Request
 from bench.running.blinding import Blinded
-from bench.running.configured import Configured
+from bench.running.configured import Configured, choose_device
 from bench.running.feed import Probe
 from bench.running.models import ModelSource
 from bench.running.outputs import check_classes, checked_scores, checked_texts
@@ -32,9 +32,10 @@ class CheckResult:
 
 
 def check_model(
-    source: ModelSource, task: str | None, settings: Mapping[str, Any]
+    source: ModelSource, task: str | None, settings: Mapping[str, Any], device: str | None
 ) -> list[CheckResult]:
     """On data of the task's form: by default, the first form that the model serves."""
+    device = choose_device(device)
     model = Configured.of(source, "small", settings)
     quick = {k: v for k, v in _QUICK_AND_EXACT.items() if k in model.settings and k not in settings}
     model = replace(model, settings=model.settings | quick)
@@ -43,12 +44,12 @@ def check_model(
     model.check_serves(plan.data.task, leak=None)
     _ = model.weights
     with tempfile.TemporaryDirectory() as folder:
-        return list(_Checker(model, plan, Path(folder)).results())
+        return list(_Checker(model, plan, device, Path(folder)).results())
 
 
 class _Checker:
-    def __init__(self, configured: Configured, plan: Plan, folder: Path) -> None:
-        self.configured, self.folder = configured, folder
+    def __init__(self, configured: Configured, plan: Plan, device: str, folder: Path) -> None:
+        self.configured, self.device, self.folder = configured, device, folder
         self.fold = plan.fold(plan.fold_numbers[0])
         self.train = _spread(self.fold.train, _N_TRAIN)
         self.validation = _spread(self.fold.validation, _N_VALIDATION)
@@ -103,10 +104,10 @@ class _Checker:
         return checks
 
     def _built(self, name: str) -> Any:
-        folders = [self.folder / name / part for part in ("work", "cache")]
-        for folder in folders:
+        work, cache = self.folder / name / "work", self.folder / name / "cache"
+        for folder in work, cache:
             folder.mkdir(parents=True)
-        return self.configured.build(Context(work_dir=folders[0], cache_dir=folders[1]))
+        return self.configured.build(Context(device=self.device, work_dir=work, cache_dir=cache))
 
     def _call(self, model: Any, method: str, *arguments: Any) -> Any:
         with self.configured.calling(method, seed=0):
