@@ -6,12 +6,11 @@ from typing import ClassVar
 
 from torch import nn
 
-from bench import BenchError
 from bench_baselines.classical.epochs import Layout
 from bench_baselines.deep.braindecode_nets import dimensions, models
 from bench_baselines.deep.extractor import Extractor
 from bench_baselines.deep.model import PAPER, SMALL
-from bench_baselines.ranges import Count, Share
+from bench_baselines.ranges import Count, Share, require_multiple
 
 
 @dataclass(kw_only=True, eq=False)
@@ -40,11 +39,7 @@ class Conformer(Extractor):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.width % self.attention_heads:
-            raise BenchError(
-                f"width={self.width} is no multiple of attention_heads={self.attention_heads}. "
-                f"Change one of them."
-            )
+        require_multiple(self, "width", of="attention_heads")
 
     def build_extractor(self, layout: Layout) -> nn.Module:
         with warnings.catch_warnings():

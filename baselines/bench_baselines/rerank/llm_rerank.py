@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from bench import BenchError, Examples, Form, Signals, atomic_path
-from bench_baselines.ranges import Count, Positive, Share, Weight
+from bench_baselines.ranges import Count, Positive, Share, Weight, require_multiple
 from bench_baselines.remembering import remembered
 from bench_baselines.rerank.alignment import best_alignment
 from bench_baselines.rerank.decoder import Decoder
@@ -79,10 +79,8 @@ class LlmRerank(Settings):
     max_batches: Count | None = None
 
     def __post_init__(self) -> None:
-        if self.transformer and self.width % self.heads:
-            raise BenchError(
-                f"width={self.width} is not a multiple of heads={self.heads}. Change either."
-            )
+        if self.transformer:
+            require_multiple(self, "width", of="heads")
         self.decoder = Decoder.of(self)
         self._context = self.decoder.context
         self.architecture = Architecture(

@@ -5,9 +5,9 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from bench import BenchError, Context
+from bench import Context
 from bench_baselines.precision import Precision
-from bench_baselines.ranges import Count, CountOrZero, Positive, Share
+from bench_baselines.ranges import Count, CountOrZero, Positive, Share, require_multiple
 
 SMALL = {
     "bart_encoder_layers": 1,
@@ -79,10 +79,4 @@ class Settings:
 
     def __post_init__(self) -> None:
         self._context = self.context or Context()
-        self._check_heads("width", self.width)
-
-    def _check_heads(self, setting: str, width: int) -> None:
-        if width % self.heads:
-            raise BenchError(
-                f"{setting}={width} is not a multiple of heads={self.heads}. Change either."
-            )
+        require_multiple(self, "width", of="heads")

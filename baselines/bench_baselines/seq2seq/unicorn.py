@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from bench import Examples, Form
-from bench_baselines.ranges import Count, Positive
+from bench_baselines.ranges import Count, Positive, require_multiple
 from bench_baselines.seq2seq import snapshots
 from bench_baselines.seq2seq.bart_decoder import BartDecoder
 from bench_baselines.seq2seq.inputs import Scaler
@@ -84,7 +84,7 @@ class Unicorn(BartDecoder):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check_heads("patch_width", self.patch_width)
+        require_multiple(self, "patch_width", of="heads")
 
     def _scaler(self, step_shape: tuple[int, ...]) -> Scaler:
         return Scaler(step_shape, self.zscore_steps, self.downsample)
