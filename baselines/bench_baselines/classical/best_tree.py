@@ -1,11 +1,12 @@
 """BruteExtraTree as a scikit-learn estimator."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.tree import ExtraTreeClassifier
@@ -70,25 +71,24 @@ class BruteExtraTreeClassifier(ClassifierMixin, BaseEstimator):
         rows = np.argsort(labels, kind="stable")
         if X_val is None:
             held = self._hold_out(labels, random_state)
-            validation, answers = column_major(train, np.flatnonzero(held)), targets[held]
-            rows = rows[~held[rows]]
+            validation, answers, rows = train[held], targets[held], rows[~held[rows]]
         else:
-            validation, answers = validate_data(self, X_val, y_val, dtype=np.float32, reset=False)
-        train, labels = column_major(train, rows), labels[rows]
+            validation, answers = validate_data(self, X_val, y_val, reset=False)
+        # Copying and growing release the interpreter lock, so threads share one copy of X.
+        with ThreadPoolExecutor(effective_n_jobs(self.n_jobs)) as threads:
+            train, labels = column_major(train, rows, threads), labels[rows]
+            validation = column_major(validation, np.arange(len(validation)), threads)
 
-        def accuracies(seeds: Array) -> list[float]:
-            trees = grow_trees(train, labels, seeds)
-            guesses = np.array([tree.predict(validation).argmax(axis=1) for tree in trees])
-            return np.mean(self.classes_[guesses] == answers, axis=1).tolist()
+            def accuracies(seeds: Array) -> list[float]:
+                trees = grow_trees(train, labels, seeds)
+                guesses = np.array([tree.predict(validation).argmax(axis=1) for tree in trees])
+                return np.mean(self.classes_[guesses] == answers, axis=1).tolist()
 
-        # Growing releases the interpreter lock, so threads run in parallel on one copy of X.
-        threads = Parallel(self.n_jobs, require="sharedmem", return_as="generator")
-        batches = np.array_split(self.seeds_, math.ceil(self.n_trees / TREES_PER_BATCH))
-        scores = threads(delayed(accuracies)(seeds) for seeds in batches)
-        bar = track(batches, "Growing trees")
-        self.validation_scores_ = np.concatenate(
-            [some for _, some in zip(bar, scores, strict=True)]
-        )
+            batches = np.array_split(self.seeds_, math.ceil(self.n_trees / TREES_PER_BATCH))
+            bar, scores = track(batches, "Growing trees"), threads.map(accuracies, batches)
+            self.validation_scores_ = np.concatenate(
+                [some for _, some in zip(bar, scores, strict=True)]
+            )
         best = ExtraTreeClassifier(random_state=self.seeds_[self.validation_scores_.argmax()])
         self.best_tree_ = best.fit(train, labels, check_input=False)
         return self

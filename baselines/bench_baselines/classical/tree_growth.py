@@ -6,6 +6,7 @@ The builder is private to scikit-learn, so pyproject.toml allows only the versio
 
 import math
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,21 @@ from sklearn.tree._splitter import RandomSplitter
 from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
 from sklearn.utils import assert_all_finite
 
-_COLUMNS_AT_ONCE = 256
+_COLUMNS_AT_ONCE = 1024
+"""On large input, copying by blocks is several times faster than `asfortranarray`."""
 
 
-def column_major(matrix: NDArray[Any], rows: NDArray[np.intp]) -> NDArray[np.float32]:
+def column_major(
+    matrix: NDArray[Any], rows: NDArray[np.intp], threads: Executor
+) -> NDArray[np.float32]:
     """`matrix[rows]`, laid out for a tree, which reads one float32 column at a time."""
     result = np.empty((len(rows), matrix.shape[1]), np.float32, order="F")
-    # Blocks that stay in the cache take under half the time of `asfortranarray` on large input.
-    for first in range(0, matrix.shape[1], _COLUMNS_AT_ONCE):
+
+    def fill(first: int) -> None:
         block = slice(first, first + _COLUMNS_AT_ONCE)
         result[:, block] = matrix[rows, block]
+
+    list(threads.map(fill, range(0, matrix.shape[1], _COLUMNS_AT_ONCE)))
     assert_all_finite(result, input_name="X")  # A finite float64 may overflow.
     return result
 
