@@ -7,7 +7,7 @@ from importlib import import_module
 
 from benchmarks.comparison import timed
 
-NAMES = ("rerank", "noisy_channel", "seq2seq", "scoring", "prepare", "classes", "commands")
+NAMES = ("rerank", "noisy_channel", "seq2seq", "scoring", "prepare", "classes", "commands", "gpu")
 HEADER = "| Job | Baseline | Ours | Ratio | Target | Peak MB (baseline, ours) | Results |"
 
 

@@ -1,11 +1,9 @@
 """One decoding step of LLM-rerank at the paper's settings: 300 beams at each length from 1 to 4.
 
 Baseline: four `generate` calls after a 13-token prefix, then BERT-base in float32 on the 1,200
-strings, 100 to a batch. Ours starts each time with empty caches, so it computes the prefix too.
+strings, 100 to a batch. Ours starts with empty caches, so it computes the prefix too.
 Both include tokenising and leave out loading. To compare results, both choose a continuation for
 each of 16 wanted vectors, which costs next to nothing beside the candidates.
-
-With CUDA there is also a row for a model of Llama-2-7B's shape, with random bfloat16 weights.
 """
 
 import copy
@@ -14,7 +12,7 @@ from functools import partial
 
 import torch
 from torch.nn.functional import normalize
-from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer, LlamaConfig
+from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 from bench import Context
 from bench_baselines.language.model import LanguageModel
@@ -23,9 +21,7 @@ from benchmarks.comparison import Comparison
 
 GPT2 = "openai-community/gpt2"
 BERT = "google-bert/bert-base-uncased"
-OPEN_LLAMA_TOKENIZER = "HuggingFaceTB/SmolLM2-135M"
 BEAM, LENGTHS = 300, (1, 2, 3, 4)
-REPEATS = 2 if torch.cuda.is_available() else 1  # A GPU spends its first call on loading kernels.
 PREFIX = "After the long winter, the people of the small town decided to"
 ENDINGS = (
     *("build", "leave", "plant trees", "sell their land", "hold a festival", "go north"),
@@ -75,57 +71,31 @@ class Stock:
 
 def comparisons() -> Iterator[Comparison]:
     network = AutoModelForCausalLM.from_pretrained(GPT2, dtype=torch.float32)
-    yield from rows(
-        network,
-        AutoTokenizer.from_pretrained(GPT2),
-        [
-            ("Rerank step, GPT-2 + BERT-base", BERT, "auto", "10x"),
-            ("The same at equal precision", BERT, "float32", ""),
-            ("The same with encoder=llm", "llm", "auto", "50x"),
-            ("The same with encoder=llm at equal precision", "llm", "float32", ""),
-        ],
-    )
-    if torch.cuda.is_available():
-        with torch.device("cuda"):  # The configuration's defaults are the 7B model's sizes.
-            network = AutoModelForCausalLM.from_config(LlamaConfig(), dtype=torch.bfloat16)
-        job = f"Rerank step, Llama-2-7B's shape + BERT-base, {torch.cuda.get_device_name()}"
-        tokenizer = AutoTokenizer.from_pretrained(OPEN_LLAMA_TOKENIZER)
-        yield from rows(network, tokenizer, [(job, BERT, "bfloat16", "40 ms on an H100")])
-
-
-def rows(network, tokenizer, variants):
+    tokenizer = AutoTokenizer.from_pretrained(GPT2)
     prefix = tuple(tokenizer.encode(PREFIX, add_special_tokens=False))
-    prefix = tuple(token % network.config.vocab_size for token in prefix)
     baseline = None
-    for job, encoder, precision, target in variants:
-        decoders = cold_decoders(network, tokenizer, encoder, precision)
+    for job, encoder, precision, target in (
+        ("Rerank step, GPT-2 + BERT-base", BERT, "auto", "10x"),
+        ("The same at equal precision", BERT, "float32", ""),
+        ("The same with encoder=llm", "llm", "auto", "50x"),
+        ("The same with encoder=llm at equal precision", "llm", "float32", ""),
+    ):
+        decoder = loaded_decoder(network, tokenizer, encoder=encoder, precision=precision)
         if baseline is None:
-            stock = Stock(network, tokenizer, BERT, decoders[0].language_model.unwritten_tokens)
+            stock = Stock(network, tokenizer, BERT, decoder.language_model.unwritten_tokens)
             wanted = stock.vectors([f"{PREFIX} {ending}" for ending in ENDINGS])
             baseline = partial(stock.step, prefix, wanted, BEAM, LENGTHS)
-        ours = partial(step_once, decoders, prefix, wanted)
-        agreement = None if encoder == "llm" else same_choices
-        yield Comparison(job, ours, baseline, target, agreement, REPEATS)
+        ours = partial(decoder.nearest, [prefix] * len(wanted), wanted)
+        yield Comparison(job, ours, baseline, target, None if encoder == "llm" else same_choices)
 
 
-def cold_decoders(network, tokenizer, encoder, precision):
-    """One for each timed call: the weights are loaded and shared, and the caches are empty."""
+def loaded_decoder(network, tokenizer, **settings):
+    """On a copy of the network, with all weights loaded and no candidate in its caches."""
     device = str(network.device)
-    settings = {"beam": BEAM, "lengths": LENGTHS, "left_context": True, "precision": precision}
-    decoders = [
-        Decoder(llm="", encoder=encoder, context=Context(device=device), **settings)
-        for _ in range(REPEATS)
-    ]
-    model = LanguageModel(copy.deepcopy(network), tokenizer, device, decoders[0].dtype)
-    for decoder in decoders:
-        decoder.language_model = model
-        decoder.text_encoder = (decoder if encoder == "llm" else decoders[0]).text_encoder
-        assert decoder.tree.top_k == BEAM
-    return decoders
-
-
-def step_once(decoders, prefix, wanted):
-    return decoders.pop().nearest([prefix] * len(wanted), wanted)
+    decoder = Decoder(beam=BEAM, lengths=LENGTHS, context=Context(device=device), **settings)
+    decoder.language_model = LanguageModel(copy.deepcopy(network), tokenizer, device, decoder.dtype)
+    assert decoder.text_encoder and decoder.tree.top_k == BEAM
+    return decoder
 
 
 def same_choices(ours, theirs):
